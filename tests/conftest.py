@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from edaforge.cli import main
-from edaforge.registry import registry
+from edaforge.plugin.registry import registry
 from tests.benchmarks.harness import instance_folder
 
 settings.register_profile(

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 import edaforge as ef
-from edaforge.history import PHASES
+from edaforge.data.history import PHASES
 
 
 class Graph(ef.Model):

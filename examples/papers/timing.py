@@ -18,7 +18,7 @@ import numpy as np
 from reproduction import panels, publish_table
 
 import edaforge as ef
-from edaforge.history import PHASES
+from edaforge.data.history import PHASES
 
 REPEATS = 10
 

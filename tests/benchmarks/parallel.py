@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 import edaforge as ef
-from edaforge.backend import take_turn
 from edaforge.parallel import pack
+from edaforge.parallel.backend import take_turn
 from tests.benchmarks.harness import Row
 
 # Table 3 of "Introducing Belief Propagation in Estimation of Distribution Algorithms", n = 324.

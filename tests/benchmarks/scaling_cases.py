@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 import edaforge as ef
-from edaforge.registry import registry
+from edaforge.plugin.registry import registry
 from tests.benchmarks.workloads import categorical_network, gaussian_network
 
 #: These learn from rows alone. Other learners, and samplers but `pls`, are timed in short runs.

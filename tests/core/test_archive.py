@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edaforge as ef
-from edaforge import archive as archive_module
-from edaforge.hashing import count_distinct
+from edaforge.data import journal as archive_module
+from edaforge.support.hashing import count_distinct
 
 
 def evaluated(rows, start=0):

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint, NonlinearConstraint
 
 import edaforge as ef
-from edaforge.constraints import Constraints
-from edaforge.encoding import encoding_of, from_description
-from edaforge.variables import plain
+from edaforge.run.constraints import Constraints
+from edaforge.spaces.encoding import encoding_of, from_description
+from edaforge.spaces.variables import plain
 
 VARIABLES = [
     ef.Real(-1, 2),

@@ -7,7 +7,7 @@ from typing import Literal
 import pytest
 
 import edaforge as ef
-from edaforge.registry import Registry
+from edaforge.plugin.registry import Registry
 
 pytestmark = pytest.mark.usefixtures("own_registry")
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import edaforge as ef
-from edaforge.registry import registry
+from edaforge.plugin.registry import registry
 from edaforge.testing import check_plugin, parametrize_with_checks
 
 FILES = {

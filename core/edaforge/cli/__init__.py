@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from edaforge.errors import InputError, suggest
+from edaforge.support.errors import InputError, suggest
 
 SUBCOMMANDS = {
     "run": "Optimise a problem. This is the default subcommand.",
@@ -59,8 +59,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _backend_named(words: list[str]) -> Any:
     """Ranks that fail before their backend exists must still meet, to print one line and end."""
-    from edaforge.backend import Backend
-    from edaforge.registry import registry
+    from edaforge.parallel.backend import Backend
+    from edaforge.plugin.registry import registry
 
     for flag, name in itertools.pairwise(words):
         with contextlib.suppress(InputError):

@@ -13,12 +13,12 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from edaforge.errors import InputError
-from edaforge.options import path_options
+from edaforge.support.errors import InputError
+from edaforge.support.options import path_options
 
 if TYPE_CHECKING:
-    from edaforge.backend import Backend
-    from edaforge.base import Plugin
+    from edaforge.parallel.backend import Backend
+    from edaforge.plugin.base import Plugin
 
 PluginSpec = tuple[str, dict[str, Any]]
 
@@ -42,7 +42,7 @@ def add_declared_flags(parser: argparse.ArgumentParser, declaration: Any) -> Non
 
 def parse_plugins(groups: Iterable[Sequence[str]]) -> list[PluginSpec]:
     """Names with their options, after loading the groups that name a file or module."""
-    from edaforge.registry import load_plugins, registry
+    from edaforge.plugin.registry import load_plugins, registry
 
     specs = [(name, _parse_options(name, words)) for name, *words in groups]
     files = [name for name, _ in specs if name.endswith(".py")]
@@ -62,8 +62,8 @@ def parse_plugins(groups: Iterable[Sequence[str]]) -> list[PluginSpec]:
 
 def _has_hooks(name: str) -> bool:
     """Whether a name that no plugin has is a module of plugins, rather than a typing mistake."""
-    from edaforge.hookspecs import HOOKS
-    from edaforge.registry import allow_imports_from, import_source
+    from edaforge.plugin.hookspecs import HOOKS
+    from edaforge.plugin.registry import allow_imports_from, import_source
 
     allow_imports_from(Path.cwd())
     try:
@@ -91,7 +91,7 @@ def _parse_options(name: str, words: Sequence[str]) -> dict[str, Any]:
 
 def build_plugin(spec: PluginSpec, folder: Path = Path()) -> Plugin:
     """The plugin, with relative paths in its options starting from `folder`."""
-    from edaforge.registry import canonical, registry
+    from edaforge.plugin.registry import canonical, registry
 
     name, options = spec
     registered = registry().find(name)
@@ -138,7 +138,7 @@ def output_kept_clean(wanted: bool) -> Iterator[None]:
 
 def print_json(data: Mapping[str, Any]) -> None:
     """One strict JSON object on standard output."""
-    from edaforge.result import finite_json
+    from edaforge.steps.result import finite_json
 
     print(json.dumps(finite_json(dict(data)), allow_nan=False))
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from edaforge.cli import common
-from edaforge.errors import InputError
-from edaforge.options import build_options, option
-from edaforge.settings import Settings
+from edaforge.run.settings import Settings
+from edaforge.support.errors import InputError
+from edaforge.support.options import build_options, option
 
 _DEFAULT_SEEDS = 10
 _EPILOG = """\
@@ -150,7 +150,7 @@ def _spelled(name: str, options: dict[str, Any]) -> str:
 def _entries(groups: Sequence[Sequence[str]]) -> list[tuple[str, list[Any], dict[str, Any]]]:
     """The label, plugins and own settings of each problem or algorithm that the flags name."""
     from edaforge.comparison.design import SETTINGS
-    from edaforge.registry import canonical, registry
+    from edaforge.plugin.registry import canonical, registry
 
     known = {canonical(name): name for name in (*SETTINGS, "label")}
     entries = []

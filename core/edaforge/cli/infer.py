@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from edaforge.cli import common
-from edaforge.errors import InputError
 from edaforge.inference.settings import Settings, read_settings
-from edaforge.options import build_options, option
+from edaforge.support.errors import InputError
+from edaforge.support.options import build_options, option
 
 if TYPE_CHECKING:
-    from edaforge.backend import Backend
+    from edaforge.parallel.backend import Backend
 
 _TUNING = (
     "schedule",

@@ -8,10 +8,10 @@ import itertools
 from typing import TYPE_CHECKING, Any
 
 from edaforge.cli import common
-from edaforge.options import describe_options
+from edaforge.support.options import describe_options
 
 if TYPE_CHECKING:
-    from edaforge.registry import Registered
+    from edaforge.plugin.registry import Registered
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from edaforge.registry import registry
+    from edaforge.plugin.registry import registry
 
     names = [name for name, _ in common.parse_plugins(args.plugin)]
     names += [args.name] if args.name else []

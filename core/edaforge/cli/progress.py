@@ -3,8 +3,8 @@
 import sys
 from typing import Any, Self
 
-from edaforge.result import Result
-from edaforge.settings import Settings
+from edaforge.run.settings import Settings
+from edaforge.steps.result import Result
 
 
 class Progress:

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from edaforge.cli import common
-from edaforge.errors import InputError
-from edaforge.options import build_options, option
-from edaforge.settings import Settings
+from edaforge.run.settings import Settings
+from edaforge.support.errors import InputError
+from edaforge.support.options import build_options, option
 
 if TYPE_CHECKING:
-    from edaforge.backend import Backend
-    from edaforge.base import Plugin
-    from edaforge.config import Config
-    from edaforge.result import Result
+    from edaforge.parallel.backend import Backend
+    from edaforge.plugin.base import Plugin
+    from edaforge.run.config import Config
+    from edaforge.steps.result import Result
 
 # A plugin's name and options, and the folder that its relative paths start from.
 _Source = tuple[common.PluginSpec, Path]
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from edaforge.cli.summary import print_summary
-    from edaforge.composition import choose_backend
+    from edaforge.run.composition import choose_backend
 
     layers = _layers(args)
     values = {key: value for layer in layers for key, value in layer.values.items()}
@@ -70,9 +70,9 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _run(plugins: Sequence[Plugin], values: dict[str, Any], backend: Backend) -> Result:
-    from edaforge.api import optimize
     from edaforge.cli.progress import Progress
-    from edaforge.composition import instantiate
+    from edaforge.run.api import optimize
+    from edaforge.run.composition import instantiate
 
     problem = _problem_among(instantiate(plugins))
     parts = [part for part in plugins if part is not problem]
@@ -104,8 +104,8 @@ def _take(values: dict[str, Any], declaration: Any) -> dict[str, Any]:
 
 def _layers(args: argparse.Namespace) -> list[Config]:
     """The stored run, the config file and the flags. Each overrides those before it."""
-    from edaforge.config import Config, read_config
-    from edaforge.registry import load_plugins
+    from edaforge.plugin.registry import load_plugins
+    from edaforge.run.config import Config, read_config
 
     given = {key: value for key, value in vars(args).items() if value is not None}
     groups, file = given.pop("plugin"), given.pop("config", None)
@@ -121,7 +121,7 @@ def _layers(args: argparse.Namespace) -> list[Config]:
 
 def _stored(folder: Path) -> Config:
     """The problem and backend. The rest of a stored run comes back with its checkpoint."""
-    from edaforge.config import Config
+    from edaforge.run.config import Config
     from edaforge.storage.checkpoint import Checkpoint
 
     identity = Checkpoint.read(folder).identity
@@ -135,7 +135,7 @@ def _stored(folder: Path) -> Config:
 
 def _chosen_plugins(layers: Sequence[Config]) -> list[tuple[str, _Source]]:
     """A later layer's plugins replace an earlier one's of the same kind."""
-    from edaforge.registry import registry
+    from edaforge.plugin.registry import registry
 
     chosen: list[tuple[str, _Source]] = []
     for layer in layers:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from edaforge.cli.common import print_table
-from edaforge.history import PHASES
-from edaforge.result import Result
-from edaforge.variables import plain
+from edaforge.data.history import PHASES
+from edaforge.spaces.variables import plain
+from edaforge.steps.result import Result
 
 LONGEST_SOLUTION = 1000
 

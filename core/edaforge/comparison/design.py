@@ -5,20 +5,20 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from edaforge.base import Plugin
 from edaforge.comparison.trial import Trial, just_short_of, sign_of
-from edaforge.composition import instantiate
-from edaforge.constraints import Constraints
-from edaforge.encoding import encoding_of
-from edaforge.errors import InputError, PluginError, suggest
-from edaforge.interfaces import Problem
-from edaforge.objective import FunctionProblem, as_problem
-from edaforge.optimizer import Optimizer
-from edaforge.options import build_options
-from edaforge.registry import load_plugins, registry
-from edaforge.settings import Settings
+from edaforge.plugin.base import Plugin
+from edaforge.plugin.registry import load_plugins, registry
+from edaforge.run.composition import instantiate
+from edaforge.run.constraints import Constraints
+from edaforge.run.objective import FunctionProblem, as_problem
+from edaforge.run.optimizer import Optimizer
+from edaforge.run.settings import Settings
+from edaforge.spaces.encoding import encoding_of
+from edaforge.spaces.variables import plain
+from edaforge.steps.interfaces import Problem
 from edaforge.storage.identity import record_of
-from edaforge.variables import plain
+from edaforge.support.errors import InputError, PluginError, suggest
+from edaforge.support.options import build_options
 
 #: The keywords of `optimize` that a comparison, an algorithm or a problem may set.
 SETTINGS = tuple(field.name for field in dataclasses.fields(Settings) if field.name != "seed")
@@ -94,7 +94,7 @@ def threshold_of(goal: tuple[str, float], direction: str) -> float:
 
 def run_trial(design: Design, key: Key) -> Trial:
     """One serial run, the same as `optimize` gives with that seed."""
-    from edaforge.api import optimize
+    from edaforge.run.api import optimize
 
     for source in design.sources:
         if source not in registry().sources:

@@ -11,11 +11,11 @@ from typing import Any
 from edaforge.comparison.design import Design, Key
 from edaforge.comparison.results import Comparison
 from edaforge.comparison.trial import Trial
-from edaforge.errors import InputError
-from edaforge.registry import load_plugins, plugin
+from edaforge.plugin.registry import load_plugins, plugin
 from edaforge.storage.atomic import write_text
 from edaforge.storage.identity import versions
 from edaforge.storage.locking import locked_folder
+from edaforge.support.errors import InputError
 
 FORMAT_VERSION = 1
 _DESIGN, _TRIALS = "comparison.json", "trials"

@@ -13,10 +13,10 @@ from typing import Any
 
 from edaforge.comparison.design import threshold_of
 from edaforge.comparison.trial import Trial
-from edaforge.errors import InputError, suggest
-from edaforge.result import finite_json
+from edaforge.steps.result import finite_json
 from edaforge.storage.atomic import replacing, write_text
-from edaforge.text import printable
+from edaforge.support.errors import InputError, suggest
+from edaforge.support.text import printable
 
 PLOT_FORMATS = ("png", "svg", "pdf")
 _FORMULA_STARTS = ("=", "+", "-", "@")

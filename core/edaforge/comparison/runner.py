@@ -10,14 +10,14 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from edaforge.backend import Backend, Shared
 from edaforge.comparison import folder
 from edaforge.comparison.design import Design, run_trial
 from edaforge.comparison.results import Comparison
 from edaforge.comparison.trial import Trial
-from edaforge.composition import choose_backend, instantiate
-from edaforge.errors import InputError
-from edaforge.registry import plugin
+from edaforge.parallel.backend import Backend, Shared
+from edaforge.plugin.registry import plugin
+from edaforge.run.composition import choose_backend, instantiate
+from edaforge.support.errors import InputError
 
 MAX_TRIALS = 1_000_000
 _SECONDS_BETWEEN_SAVES = 0.5

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from edaforge.comparison.results import Comparison, Summary
-from edaforge.text import number, printable
+from edaforge.support.text import number, printable
 
 _LEAST_DIGITS, _MOST_DIGITS = 8, 16
 #: Figures that agree in this many digits may differ by rounding alone.

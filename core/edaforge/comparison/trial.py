@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from edaforge.result import Result
+from edaforge.steps.result import Result
 
 #: A value this near an optimum, relative to the optimum's size or else to 1, has reached it.
 TOLERANCE = 1e-8

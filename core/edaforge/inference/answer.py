@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from edaforge.errors import InputError
 from edaforge.inference.wiring import Floats, Ints
 from edaforge.models.factor_graph import FactorGraph
+from edaforge.support.errors import InputError
 
 Reason = Literal["stable", "exact", "cycle", "max_messages", "max_iterations", "stalled"]
 

@@ -17,7 +17,7 @@ from edaforge.inference.decoding import log_values
 from edaforge.inference.ordering import Policy, plan, planner_for
 from edaforge.inference.wiring import Ints
 from edaforge.models.factor_graph import FactorGraph
-from edaforge.spaces import MAX_STATES
+from edaforge.spaces.base import MAX_STATES
 
 _REGION = 16_384  # the most variables in one block, so that its tables stay in the cache
 _HUB_EDGES = 512  # variables with more edges make ordering slow, and get a block of their own

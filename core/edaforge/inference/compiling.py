@@ -8,7 +8,7 @@ import functools
 
 import numpy as np
 
-from edaforge import compiled
+from edaforge.support import compiling as compiled
 
 kernel = functools.partial(compiled.kernel, _nrt=False)
 

@@ -13,8 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edaforge.backend import Backend, Mail, Team
-from edaforge.errors import InputError
 from edaforge.inference.answer import Reason, name_some, node_name
 from edaforge.inference.node_updates import (
     CYCLING,
@@ -33,6 +31,8 @@ from edaforge.inference.rules import Rules, compile_rules, trigger
 from edaforge.inference.runs import Messages, Owners, Run, iterations_per_call, partition
 from edaforge.inference.settings import Settings
 from edaforge.inference.wiring import Flags, Floats, Ints, runs
+from edaforge.parallel.backend import Backend, Mail, Team
+from edaforge.support.errors import InputError
 
 _SECONDS_PER_ENTRY = 1e-8
 _MAX_CACHED = 2**29

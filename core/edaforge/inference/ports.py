@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from edaforge.errors import InputError
 from edaforge.inference.answer import node_name
 from edaforge.inference.compiling import kernel
 from edaforge.inference.node_updates import Ports
 from edaforge.inference.wiring import Floats, Ints, Wiring
+from edaforge.support.errors import InputError
 
 
 def ports_of(graph: Wiring) -> tuple[Ports, Floats]:

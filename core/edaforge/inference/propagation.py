@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from edaforge.backend import Backend
-from edaforge.errors import InputError
 from edaforge.inference import search
 from edaforge.inference.answer import Answer, probabilities
 from edaforge.inference.decoding import bethe_log_partition, decode, level, log_values
@@ -23,6 +21,8 @@ from edaforge.inference.settings import Settings, read_settings
 from edaforge.inference.tile_run import suits_tiles, tile_run
 from edaforge.inference.wiring import Flags, Floats, Ints
 from edaforge.models.factor_graph import FactorGraph, as_factor_graph
+from edaforge.parallel.backend import Backend
+from edaforge.support.errors import InputError
 
 _EXACT_ENTRIES = 1e8  # at an effort of 1
 
@@ -71,7 +71,7 @@ def backend_for(plugins: Any, workers: int | None) -> Backend:
     if not plugins and workers is None:
         return Backend()
 
-    from edaforge.composition import choose_backend, instantiate
+    from edaforge.run.composition import choose_backend, instantiate
 
     chosen = instantiate(plugins)
     if len(chosen) > 1 or any(part.kind != "backend" for part in chosen):

@@ -18,8 +18,6 @@ from typing import Any
 
 import numpy as np
 
-from edaforge.backend import Backend
-from edaforge.errors import InputError
 from edaforge.inference.answer import Answer, Configuration
 from edaforge.inference.decoding import flip_gains
 from edaforge.inference.propagation import infer_within
@@ -27,6 +25,8 @@ from edaforge.inference.restriction import ImpossibleError, allowed_states
 from edaforge.inference.settings import Settings
 from edaforge.inference.wiring import Flags
 from edaforge.models.factor_graph import FactorGraph, as_factor_graph
+from edaforge.parallel.backend import Backend
+from edaforge.support.errors import InputError
 
 MAX_K = 100_000
 

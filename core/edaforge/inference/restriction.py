@@ -12,12 +12,12 @@ from numbers import Integral
 
 import numpy as np
 
-from edaforge.errors import InputError
 from edaforge.inference.compiling import kernel
 from edaforge.inference.constraints import domains_of, make_consistent
 from edaforge.inference.wiring import Flags, Floats, Ints, Wiring
 from edaforge.models.arrays import offsets_of
 from edaforge.models.factor_graph import FactorGraph, table_sizes
+from edaforge.support.errors import InputError
 
 
 class ImpossibleError(InputError):

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edaforge.backend import Backend
 from edaforge.inference.answer import Reason
 from edaforge.inference.wiring import Floats, Ints
 from edaforge.models.factor_graph import FactorGraph
+from edaforge.parallel.backend import Backend
 
 Owners = NDArray[np.int16]
 

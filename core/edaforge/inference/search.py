@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edaforge.errors import InputError
 from edaforge.inference import blocks
 from edaforge.inference.answer import Configuration
 from edaforge.inference.constraints import FOUND, IMPOSSIBLE, find_possible
@@ -18,6 +17,7 @@ from edaforge.inference.restriction import ImpossibleError, Restricted, allowed_
 from edaforge.inference.settings import Settings
 from edaforge.inference.wiring import Floats, Ints
 from edaforge.models.factor_graph import FactorGraph, as_factor_graph
+from edaforge.support.errors import InputError
 
 # At an effort of 1.
 _EXACT_ENTRIES = 2e7

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
 
-from edaforge.errors import InputError, suggest
-from edaforge.files import read_toml
-from edaforge.options import build_options, option
+from edaforge.support.errors import InputError, suggest
+from edaforge.support.files import read_toml
+from edaforge.support.options import build_options, option
 
 Nodes = int | str | Sequence[int | str]
 

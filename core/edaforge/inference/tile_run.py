@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.backend import Backend, Mail, Team
 from edaforge.inference.decoding import decode_odds
 from edaforge.inference.runs import Messages, Owners, Run, partition
 from edaforge.inference.settings import Settings
@@ -22,6 +21,7 @@ from edaforge.inference.tile_updates import add_messages, update_odds, update_st
 from edaforge.inference.tiles import Indexes, Style, lay_out, scratch_for, unpack
 from edaforge.inference.wiring import Floats, Ints, runs
 from edaforge.models.factor_graph import FactorGraph
+from edaforge.parallel.backend import Backend, Mail, Team
 
 _SECONDS_PER_ENTRY = 5e-10
 

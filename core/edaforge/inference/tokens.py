@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from edaforge.errors import InputError
-from edaforge.files import read_text
 from edaforge.inference.wiring import Floats, Ints
+from edaforge.support.errors import InputError
+from edaforge.support.files import read_text
 
 _COMMENT = re.compile(r"#.*|^[ \t]*c(?:[ \t].*)?$", re.MULTILINE)
 _NUMBER = r"[+-]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?+[0-9]++)?+"

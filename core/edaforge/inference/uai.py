@@ -15,7 +15,6 @@ from typing import Any
 
 import numpy as np
 
-from edaforge.errors import InputError
 from edaforge.inference.restriction import evidence_fault
 from edaforge.inference.tokens import Tokens
 from edaforge.inference.wiring import Ints, runs
@@ -27,6 +26,7 @@ from edaforge.models.factor_graph import (
     scope_fault,
     table_sizes,
 )
+from edaforge.support.errors import InputError
 
 FilePath = str | os.PathLike[str]
 

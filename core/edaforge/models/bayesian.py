@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edaforge.backend import Backend
-from edaforge.errors import InputError
 from edaforge.models.arrays import offsets_of
 from edaforge.models.counting import StateBits, family_counts
 from edaforge.models.dag import Dag, DirectedModel
-from edaforge.spaces import Categorical, numeric_array
+from edaforge.parallel.backend import Backend
+from edaforge.spaces.base import Categorical, numeric_array
+from edaforge.support.errors import InputError
 
 #: Learners give a variable no further parent if its table would then have more entries than this.
 MAX_TABLE = 2**16

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from edaforge.compiled import kernel
 from edaforge.models.dag import Dag
+from edaforge.support.compiling import kernel
 
 
 @kernel

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edaforge.backend import Backend, even_slices
 from edaforge.models.arrays import offsets_of
 from edaforge.models.counting_kernels import StateBits, count_families, pack_rows
-from edaforge.spaces import Categorical
+from edaforge.parallel.backend import Backend, even_slices
+from edaforge.spaces.base import Categorical
 
 #: Beyond this mean number of states, a bit for each state costs more than counting row by row.
 MAX_PACKED_STATES = 32

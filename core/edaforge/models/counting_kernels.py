@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edaforge.compiled import inline, kernel, popcount
+from edaforge.support.compiling import inline, kernel, popcount
 
 
 class StateBits(NamedTuple):

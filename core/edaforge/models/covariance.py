@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.backend import Backend, even_slices
-from edaforge.errors import InputError
 from edaforge.models.dag import check_pairs_fit
 from edaforge.models.gaussian_kernels import (
     RIDGE,
@@ -14,7 +12,9 @@ from edaforge.models.gaussian_kernels import (
     standardise,
     to_correlation,
 )
-from edaforge.spaces import MAX_BOUND
+from edaforge.parallel.backend import Backend, even_slices
+from edaforge.spaces.base import MAX_BOUND
+from edaforge.support.errors import InputError
 
 _SECONDS_PER_PRODUCT = 2e-11
 

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edaforge.errors import InputError
 from edaforge.models.arrays import offsets_of
 from edaforge.models.base import Model
 from edaforge.models.dag_kernels import order_parents_first
-from edaforge.spaces import numeric_array
+from edaforge.spaces.base import numeric_array
+from edaforge.support.errors import InputError
 
 #: The most variables for work on every pair. One n x n matrix of floats then takes 3.2 GB.
 MAX_PAIRED_VARIABLES = 20_000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edaforge.compiled import kernel
+from edaforge.support.compiling import kernel
 
 
 @kernel

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edaforge.errors import InputError
 from edaforge.models.arrays import offsets_of
 from edaforge.models.base import Model
-from edaforge.spaces import Categorical
+from edaforge.spaces.base import Categorical
+from edaforge.support.errors import InputError
 
 if TYPE_CHECKING:
     from edaforge.inference.wiring import Traversal, Wiring

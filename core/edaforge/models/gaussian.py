@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edaforge.backend import Backend
-from edaforge.errors import InputError
 from edaforge.models.covariance import Moments, moments
 from edaforge.models.dag import Dag, DirectedModel
 from edaforge.models.gaussian_kernels import add_squared_residuals, regress
-from edaforge.spaces import Real, numeric_array
+from edaforge.parallel.backend import Backend
+from edaforge.spaces.base import Real, numeric_array
+from edaforge.support.errors import InputError
 
 
 class GaussianNetwork(DirectedModel):

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from edaforge.compiled import inline, kernel
 from edaforge.models.dag import Dag
+from edaforge.support.compiling import inline, kernel
 
 #: The share of a variable's variance that no other variables can explain.
 RIDGE = 1e-10

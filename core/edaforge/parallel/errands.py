@@ -9,10 +9,10 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from edaforge.backend import Shared
-from edaforge.blas import single_threaded_blas
+from edaforge.parallel.backend import Shared
 from edaforge.parallel.job import Job
 from edaforge.parallel.shipping import PackedError
+from edaforge.support.blas import single_threaded_blas
 
 # Each thread of a pool keeps its own copies, so an objective need not be thread-safe.
 _this_thread = threading.local()

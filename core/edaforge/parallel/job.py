@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from edaforge.backend import Shared, Unfinished
+from edaforge.parallel.backend import Shared, Unfinished
 from edaforge.parallel.shipping import PackedError
 
 #: How long blocks that are under way may take to finish after an error or Ctrl-C.

@@ -14,7 +14,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from edaforge.backend import Shared, Team
+from edaforge.parallel.backend import Shared, Team
 from edaforge.parallel.errands import Errand, Reply
 from edaforge.parallel.job import Job
 from edaforge.parallel.scheduling import ParallelBackend

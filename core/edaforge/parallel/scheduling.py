@@ -10,10 +10,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from edaforge.backend import Backend, ResultT, Shared
-from edaforge.blas import single_threaded_blas
-from edaforge.options import option
+from edaforge.parallel.backend import Backend, ResultT, Shared
 from edaforge.parallel.job import Job
+from edaforge.support.blas import single_threaded_blas
+from edaforge.support.options import option
 
 # Python code costs more to hand over than a kernel, since threads then contend for the lock.
 _INTERPRETED_GRAIN = 1e-3

@@ -9,7 +9,7 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from edaforge.compiled import kernel
+from edaforge.support.compiling import kernel
 
 _TURNS = 5000  # about 2 ms on an idle core
 

@@ -6,8 +6,8 @@ import importlib
 import math
 from typing import TYPE_CHECKING, Any
 
-from edaforge.errors import missing_extra
-from edaforge.text import printable
+from edaforge.support.errors import missing_extra
+from edaforge.support.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from edaforge.errors import InputError
 from edaforge.models.base import Model
 from edaforge.plots import canvas
 from edaforge.plots.layout import Layout, lay_out
 from edaforge.plots.matching import match_graph
+from edaforge.support.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
-    from edaforge.result import Result
+    from edaforge.steps.result import Result
 
 _NO_MODEL = "This run has not learned a model."
 _MOST_NAMES, _MOST_CELLS, _MOST_VECTOR_DOTS, _MOST_CURVES = 40, 250, 1000, 300

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edaforge.errors import InputError
+from edaforge.support.errors import InputError
 
 if TYPE_CHECKING:
     from edaforge.models.base import Model

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from edaforge.errors import InputError, suggest
 from edaforge.plots import canvas, curves
+from edaforge.support.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from edaforge.history import History
-    from edaforge.result import Result
+    from edaforge.data.history import History
+    from edaforge.steps.result import Result
 
 Against = Literal["evaluations", "seconds", "generations"]
 _COLUMNS = {"evaluations": "nfev", "seconds": "seconds", "generations": "generation"}

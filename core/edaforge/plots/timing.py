@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from edaforge.history import PHASES
+from edaforge.data.history import PHASES
 from edaforge.plots import canvas
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from edaforge.result import Result
+    from edaforge.steps.result import Result
 
 _MOST_BARS = 32
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from edaforge.errors import InputError
 from edaforge.report.panels import Panel, panels_by_section
-from edaforge.result import Result
+from edaforge.spaces.variables import plain
+from edaforge.steps.result import Result
 from edaforge.storage import StoredRun, load_run
 from edaforge.storage.atomic import write_text
-from edaforge.text import number, printable
-from edaforge.variables import plain
+from edaforge.support.errors import InputError
+from edaforge.support.text import number, printable
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _LONGEST_TEXT, _MOST_VALUES = 2000, 5000

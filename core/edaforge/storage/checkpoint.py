@@ -8,20 +8,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from edaforge.base import Plugin
-from edaforge.composition import instantiate
-from edaforge.encoding import from_description
-from edaforge.errors import InputError
-from edaforge.history import History
-from edaforge.interfaces import Problem
-from edaforge.objective import as_problem, knows_its_space
-from edaforge.optimizer import Optimizer
-from edaforge.registry import plugin
-from edaforge.result import Result
-from edaforge.settings import LIMITS
+from edaforge.data.history import History
+from edaforge.plugin.base import Plugin
+from edaforge.plugin.registry import plugin
+from edaforge.run.composition import instantiate
+from edaforge.run.objective import as_problem, knows_its_space
+from edaforge.run.optimizer import Optimizer
+from edaforge.run.settings import LIMITS
+from edaforge.spaces.encoding import from_description
+from edaforge.spaces.variables import plain
+from edaforge.steps.interfaces import Problem
+from edaforge.steps.result import Result
 from edaforge.storage.container import UnknownModel, read_container, write_container
 from edaforge.storage.identity import check_same, identity_of, refusal, versions
-from edaforge.variables import plain
+from edaforge.support.errors import InputError
 
 CHECKPOINT_FILE = "checkpoint.npz"
 

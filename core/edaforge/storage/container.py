@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from edaforge.errors import InputError, PluginError
+from edaforge.data.population import Population
 from edaforge.models.base import Model
-from edaforge.population import Population
-from edaforge.registry import registry
-from edaforge.spaces import Categorical, Real, Space
+from edaforge.plugin.registry import registry
+from edaforge.spaces.base import Categorical, Real, Space
 from edaforge.storage.atomic import replacing
+from edaforge.support.errors import InputError, PluginError
 
 FORMAT_VERSION = 1
 

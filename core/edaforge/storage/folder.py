@@ -10,16 +10,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from edaforge.config import config_text
-from edaforge.errors import InputError
-from edaforge.history import History
-from edaforge.optimizer import Optimizer
+from edaforge.data.history import History
+from edaforge.run.config import config_text
+from edaforge.run.optimizer import Optimizer
 from edaforge.storage.atomic import write_text
 from edaforge.storage.checkpoint import CHECKPOINT_FILE, Checkpoint
 from edaforge.storage.container import FORMAT_VERSION
 from edaforge.storage.identity import identity_of
 from edaforge.storage.locking import locked_folder
 from edaforge.storage.models import save_model
+from edaforge.support.errors import InputError
 
 _FILES = (CHECKPOINT_FILE, "settings.toml", "result.json", "history.csv", "model.npz")
 SECONDS_BETWEEN_SAVES = 1.0

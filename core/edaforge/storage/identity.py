@@ -8,14 +8,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from edaforge.base import Plugin
-from edaforge.composition import describe_plugin
-from edaforge.constraints import Constraints
-from edaforge.errors import InputError
-from edaforge.objective import FunctionProblem
-from edaforge.optimizer import Optimizer
-from edaforge.registry import registry
-from edaforge.variables import plain
+from edaforge.plugin.base import Plugin
+from edaforge.plugin.registry import registry
+from edaforge.run.composition import describe_plugin
+from edaforge.run.constraints import Constraints
+from edaforge.run.objective import FunctionProblem
+from edaforge.run.optimizer import Optimizer
+from edaforge.spaces.variables import plain
+from edaforge.support.errors import InputError
 
 #: These kinds cannot change the course of a search, so a resume may swap them.
 _SWAPPABLE = {"backend", "observer", "stopping"}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import filelock
 
-from edaforge.errors import InputError
+from edaforge.support.errors import InputError
 
 
 def locked_folder(path: Path) -> AbstractContextManager[object]:

@@ -4,10 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from edaforge.errors import InputError
 from edaforge.models.arrays import offsets_of
 from edaforge.models.factor_graph import scope_fault
-from edaforge.spaces import Categorical, numeric_array
+from edaforge.spaces.base import Categorical, numeric_array
+from edaforge.support.errors import InputError
 
 
 class Clauses(NamedTuple):

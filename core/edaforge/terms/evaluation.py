@@ -6,7 +6,7 @@ row still gets its terms one by one, in their order, whatever tile it falls in.
 
 import numpy as np
 
-from edaforge.compiled import inline, kernel
+from edaforge.support.compiling import inline, kernel
 
 TILE_ROWS = 256
 

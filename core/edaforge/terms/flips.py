@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from edaforge.compiled import kernel
+from edaforge.support.compiling import kernel
 from edaforge.terms.landscape import Landscape, Walker
 
 # Nothing here allocates, so the many arrays of a landscape need no reference counts.

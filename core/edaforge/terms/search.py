@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edaforge.backend import Backend, even_slices
-from edaforge.errors import InputError
+from edaforge.parallel.backend import Backend, even_slices
+from edaforge.support.errors import InputError
 from edaforge.terms.landscape import INDEX, Landscape, Walker, build_landscape
 
 if TYPE_CHECKING:

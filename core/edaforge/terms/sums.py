@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edaforge.errors import InputError
 from edaforge.models.factor_graph import MAX_LOG_POTENTIAL, FactorGraph, table_sizes
-from edaforge.spaces import Binary, Categorical, numeric_array
+from edaforge.spaces.base import Binary, Categorical, numeric_array
+from edaforge.support.errors import InputError
 from edaforge.terms.clauses import Clauses, checked_clauses
 from edaforge.terms.search import FlipSearch
 

@@ -10,8 +10,8 @@ def test_conformance(plugin, check):        # one named pytest test per check
 from collections.abc import Callable
 from typing import Any
 
-from edaforge.base import Plugin
-from edaforge.composition import PluginLike, instantiate
+from edaforge.plugin.base import Plugin
+from edaforge.run.composition import PluginLike, instantiate
 from edaforge.testing import backends, models, problems, runs
 
 __all__ = ["check_plugin", "checks_for", "parametrize_with_checks"]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import edaforge as ef
-from edaforge.encoding import encoding_of
+from edaforge.spaces.encoding import encoding_of
 from edaforge.testing.cases import require
 
 _ROWS = 12

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import edaforge as ef
-from edaforge.options import describe_options
+from edaforge.support.options import describe_options
 from edaforge.testing.cases import problems_for, require, same_course, with_partners
 
 _SETTINGS: dict[str, Any] = {"population": 24, "generations": 6, "max_evaluations": 600, "rng": 3}

@@ -8,10 +8,12 @@ from pathlib import Path
 import pytest
 
 import edaforge as ef
+from edaforge.plugin.registry import registry
 
 SMALL = ("--plugin", "bic", "--population", 50, "--generations", 4, "--seed", 3)
 PLUGIN_FILE = """
 import edaforge as ef
+from edaforge.plugin.registry import registry
 
 class Zeros(ef.Problem):
     space = ef.Binary(6)
@@ -81,7 +83,7 @@ def test_plugins_from_a_file_or_module_and_their_resume(cli, source, monkeypatch
     Path("mine.py").write_text(PLUGIN_FILE)
     first = cli("--plugin", "zeros", "--plugin", source, *SMALL, "--output", "run", "--json")
     assert course(first)["fun"] == 7
-    ef.registry.registry.cache_clear()
+    registry.cache_clear()
     assert course(cli("--resume", "run", "--generations", 6, "--json"))["nit"] == 6
 
 

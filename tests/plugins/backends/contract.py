@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import edaforge as ef
-from edaforge.backend import Unfinished
+from edaforge.parallel.backend import Unfinished
 
 
 def whereabouts():

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 import edaforge as ef
-from edaforge.registry import registry
+from edaforge.plugin.registry import registry
 from tests.factor_graphs import spin_glass, torus_pairs
 
 SPACES = {"discrete": ef.Binary(40), "real": ef.Real(-2, 2, size=40)}
@@ -81,7 +81,7 @@ def count_shared_tasks(backend):
 def assert_all_kinds_were_shared(counts):
     shared = {name.rpartition(".")[0] for name, count in counts.items() if count}
     assert shared >= {
-        "edaforge.evaluation",
+        "edaforge.run.evaluation",
         "edaforge.inference.node_run",
         "edaforge.inference.tile_run",
         "edaforge.models.covariance",

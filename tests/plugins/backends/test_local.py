@@ -135,7 +135,7 @@ def test_an_objective_that_cannot_be_pickled_runs_here(caplog):
 
 
 def test_a_plugin_files_problem_runs_on_processes(tmp_path):
-    from edaforge.registry import import_source
+    from edaforge.plugin.registry import import_source
 
     file = tmp_path / "mine.py"
     file.write_text(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import edaforge as ef
-from edaforge.parallel import Objective
+from edaforge import Objective
 
 # A prime, so that arrays with the same numbers in another order differ too.
 _LANES = 1021

@@ -1,0 +1,1 @@
+"""Populations, the journal of evaluations, and the history."""

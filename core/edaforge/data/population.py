@@ -1,0 +1,90 @@
+"""Evaluated solutions, and the one order in which they rank."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from edaforge.spaces.base import Space
+
+
+@dataclass(frozen=True)
+class Population:
+    """Rows with their costs. Treat the arrays as read-only: populations share them.
+
+    `cost` is always to be minimised (a maximised value is negated) and is never NaN.
+    `violation` is 0 for a feasible row. A row whose value was NaN has both infinite, so that it
+    ranks below every other.
+    """
+
+    x: np.ndarray
+    cost: np.ndarray
+    violation: np.ndarray
+
+    @classmethod
+    def empty(cls, space: Space) -> Self:
+        return cls(np.empty((0, space.n), space.dtype), np.empty(0), np.empty(0))
+
+    def __len__(self) -> int:
+        return len(self.cost)
+
+    def order(self) -> np.ndarray:
+        """Row numbers from best to worst: by violation, then cost, then position."""
+        return rank_order(self.cost, self.violation)
+
+    def best(self, count: int) -> Self:
+        """The best `count` rows, best first."""
+        cost = self.cost
+        if not self.violation.any() and np.all(cost[:-1] <= cost[1:]):
+            return self.take(slice(count))  # already in order, as after an elitist merge
+        return self.take(self.order()[:count])
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        """The given rows: numbers, a mask or a slice."""
+        if isinstance(rows, np.ndarray) and rows.dtype != bool:
+            x = self.x.take(rows, axis=0)  # faster than indexing
+        else:
+            x = self.x[rows]
+        return type(self)(x, self.cost[rows], self.violation[rows])
+
+    def join(self, other: Self) -> Self:
+        """These rows followed by the other's."""
+        return type(self)(
+            np.concatenate((self.x, other.x)),
+            np.concatenate((self.cost, other.cost)),
+            np.concatenate((self.violation, other.violation)),
+        )
+
+
+def rank_order(cost: np.ndarray, violation: np.ndarray) -> np.ndarray:
+    """Positions from best to worst: by violation, then cost, then position."""
+    if violation.any():
+        return np.lexsort((cost, violation))
+    if len(cost) > 2000 and cost.min() > -(2**15) and cost.max() < 2**15:
+        # NumPy sorts 16-bit integers by radix, several times faster than floats.
+        whole = cost.astype(np.int16)
+        cost = whole if np.array_equal(whole, cost) else cost
+    return cost.argsort(kind="stable")
+
+
+def better_of(best: Population | None, candidates: Population) -> Population | None:
+    """`best` itself, unless a candidate is strictly better. The first of equals wins."""
+    if not len(candidates):
+        return best
+    cost, violation = candidates.cost, candidates.violation
+    row = int(candidates.order()[0] if violation.any() else cost.argmin())
+    if best is not None and (violation[row], cost[row]) >= (best.violation[0], best.cost[0]):
+        return best
+    return candidates.take(np.array([row]))
+
+
+def gather_rows(first: np.ndarray, second: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`np.concatenate((first, second))[rows]`, without copying the rows that are left out."""
+    from edaforge.data.row_kernels import copy_rows
+
+    gathered = np.empty((len(rows), first.shape[1]), first.dtype)
+    sources = (np.ascontiguousarray(x, first.dtype).view(np.uint8) for x in (first, second))
+    if len(rows) and not 0 <= rows.min() <= rows.max() < len(first) + len(second):
+        raise IndexError("A row number is out of range.")
+    copy_rows(*sources, rows, gathered.view(np.uint8))
+    return gathered

@@ -1,0 +1,15 @@
+"""Kernels that move whole rows, viewed as bytes so that one compilation serves every space."""
+
+import numpy as np
+
+from edaforge.support.compiling import kernel
+
+
+@kernel
+def copy_rows(first: np.ndarray, second: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """Copy into `out` the given rows of `first` followed by `second`."""
+    for index, row in enumerate(rows):
+        source = first[row] if row < len(first) else second[row - len(first)]
+        target = out[index]
+        for column in range(len(target)):
+            target[column] = source[column]

@@ -1,0 +1,14 @@
+from .answer import Answer as Answer
+from .answer import Configuration as Configuration
+from .propagation import infer as infer
+from .propagation import propagate as propagate
+from .ranking import most_probable as most_probable
+from .restriction import ImpossibleError as ImpossibleError
+from .search import find_map as find_map
+from .settings import Rule as Rule
+from .settings import Settings as Settings
+from .settings import read_settings as read_settings
+from .uai import read_evidence as read_evidence
+from .uai import read_uai as read_uai
+from .uai import write_evidence as write_evidence
+from .uai import write_uai as write_uai

@@ -1,0 +1,14 @@
+from .backend import Mail as Mail
+from .backend import ResultT as ResultT
+from .backend import build_member as build_member
+from .backend import take_turn as take_turn
+from .crew import Crew as Crew
+from .crew import start_numba as start_numba
+from .crew import usable_cores as usable_cores
+from .job import Job as Job
+from .pool import PoolBackend as PoolBackend
+from .scheduling import ParallelBackend as ParallelBackend
+from .scheduling import grain_option as grain_option
+from .scheduling import workers_option as workers_option
+from .shipping import PackedError as PackedError
+from .shipping import pack as pack

@@ -1,0 +1,1 @@
+"""The base class of plugins, their hooks, and the registry that finds them."""

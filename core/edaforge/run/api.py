@@ -1,0 +1,180 @@
+"""`minimize`, `maximize` and `optimize`: a thin loop over ask and tell."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+import numpy as np
+
+from edaforge.parallel.backend import Shared
+from edaforge.run.composition import Plugins, choose_backend, instantiate
+from edaforge.run.constraints import Constraints
+from edaforge.run.evaluation import Evaluator, Objective
+from edaforge.run.objective import as_problem
+from edaforge.run.optimizer import Optimizer
+from edaforge.spaces.encoding import encoding_of
+from edaforge.steps.interfaces import Algorithm, Direction
+from edaforge.steps.result import Result
+from edaforge.support.errors import InputError, suggest
+from edaforge.support.signals import interrupts_deferred
+
+if TYPE_CHECKING:
+    from edaforge.storage.checkpoint import Checkpoint
+    from edaforge.storage.folder import RunFolder
+
+
+class Keywords(TypedDict, total=False):
+    """The keywords that `minimize`, `maximize` and `optimize` share."""
+
+    plugins: Plugins
+    algorithm: str | Algorithm | None
+    population: int | None
+    generations: int | None
+    max_evaluations: int | None
+    max_time: float | None
+    target: float | None
+    x0: Any
+    rng: int | np.random.Generator | None
+    workers: int | None
+    callback: Callable[[Result], Any] | None
+    output: str | os.PathLike[str] | None
+    resume: str | os.PathLike[str] | None
+    vectorized: bool
+    constraints: Any
+    repair: Callable[[Any], Any] | None
+    noisy: bool
+
+
+def minimize(objective: Any, space: Any = None, **keywords: Unpack[Keywords]) -> Result:
+    """Find the lowest value of `objective` on `space`. See `optimize` for the keywords."""
+    return optimize(objective, space, direction="minimize", **keywords)
+
+
+def maximize(objective: Any, space: Any = None, **keywords: Unpack[Keywords]) -> Result:
+    """Find the highest value of `objective` on `space`. See `optimize` for the keywords."""
+    return optimize(objective, space, direction="maximize", **keywords)
+
+
+def optimize(
+    objective: Any,
+    space: Any = None,
+    *,
+    direction: Direction | None = None,
+    **keywords: Unpack[Keywords],
+) -> Result:
+    """Optimise a problem in its own direction, or a function on a space.
+
+    Args:
+        objective: A function of one solution, a problem plugin or its name, or an ioh problem.
+        space: `Binary`, `Categorical`, `Real`, `Integer`, a dict of variables, or SciPy bounds.
+        plugins: Names or objects. A learner or sampler gets the plain loop round it.
+        algorithm: A named set of plugins; `auto` unless a learner or sampler is named.
+        population: The population size; under `auto`, the first one.
+        generations, max_evaluations, max_time: Limits. With none, the algorithm's own apply.
+        target: Stop after the generation that finds a feasible value at least this good.
+        x0: One starting solution, or several.
+        rng: A seed or a generator. The result reports the seed.
+        workers: Evaluate on this many cores, or on all with -1.
+        callback: Gets the result so far after each generation. Returning True stops the run.
+        output: A new folder for the settings, history, result, model and checkpoint.
+        resume: Such a folder, to go on from its checkpoint.
+        vectorized: The objective takes many solutions, one per row, and returns a value for each.
+        constraints: In SciPy's forms. Feasible solutions outrank infeasible ones.
+        repair: A function that turns a sampled solution into the one to evaluate.
+        noisy: Evaluate promising solutions repeatedly, and report a mean.
+
+    An exception that ends the run, Ctrl-C included, carries the result so far as `error.result`.
+    """
+    given: dict[str, Any] = dict(keywords)
+    for name in given.keys() - Keywords.__annotations__.keys():
+        hint = suggest("rng" if name == "seed" else name, Keywords.__annotations__)
+        raise TypeError(f"Unknown keyword '{name}'. {hint}")
+    output, resume = given.pop("output", None), given.pop("resume", None)
+    vectorized = given.pop("vectorized", None)
+    checkpoint = None if resume is None else _read_checkpoint(resume)
+    make_problem = checkpoint.problem_for if checkpoint else as_problem
+    problem = make_problem(objective, space, direction, vectorized)
+    plugins = instantiate(given.get("plugins"))
+    backend = choose_backend(plugins, given.pop("workers", None), compiled=problem.compiled)
+    given["plugins"] = [*(part for part in plugins if part is not backend), backend]
+    given["direction"] = direction
+
+    def program(shared: Shared[Objective]) -> Result:
+        with _folder(output, resume) as folder:
+            optimizer = (
+                checkpoint.restore(problem, given) if checkpoint else Optimizer(problem, **given)
+            )
+            return _drive(optimizer, Evaluator(shared, backend), folder)
+
+    constraints = Constraints(given.get("constraints"), problem.constraints)
+    with backend:
+        return backend.run(program, Objective(problem, encoding_of(problem.space), constraints))
+
+
+def _read_checkpoint(folder: Any) -> Checkpoint:
+    from edaforge.storage.checkpoint import Checkpoint
+
+    return Checkpoint.read(folder)
+
+
+def _folder(output: Any, resume: Any) -> contextlib.AbstractContextManager[RunFolder | None]:
+    if output is None and resume is None:
+        return contextlib.nullcontext()
+    from edaforge.storage.folder import RunFolder
+
+    return RunFolder.open(output, resume)
+
+
+def _drive(optimizer: Optimizer, evaluator: Evaluator, folder: RunFolder | None) -> Result:
+    failed_calls = 0
+    errors: list[BaseException] = []
+
+    def whole_step() -> contextlib.AbstractContextManager[None]:
+        """A stored run finishes its step before it heeds Ctrl-C, so that it can be saved."""
+        return interrupts_deferred(errors) if folder else contextlib.nullcontext()
+
+    try:
+        while not errors and not optimizer.done:
+            if folder and folder.is_due():
+                folder.save(optimizer)
+            with whole_step():
+                positions, rows = optimizer.ask_rows()
+            if errors or not len(rows):
+                continue
+            pause = time.time() + evaluator.stretch(folder.EVALUATION_SLICE) if folder else np.inf
+            done = evaluator.evaluate(rows, min(pause, optimizer.deadline))
+            if done.error is not None:
+                vars(done.error)["from_objective"] = True  # the command line shows its traceback
+                errors.append(done.error)
+                failed_calls = done.failed_calls
+            with whole_step():
+                optimizer.tell_rows(positions[done.rows], done.values, done.violation)
+    except BaseException as error:
+        errors.append(error)
+    try:
+        if folder and optimizer.is_whole:
+            with whole_step():
+                folder.save(optimizer)
+        if errors:
+            raise errors[0]
+    except BaseException as error:
+        _attach_result(error, optimizer.result, failed_calls)
+        raise
+    return optimizer.result
+
+
+def _attach_result(error: Any, result: Result, failed_calls: int) -> None:
+    cause = "Interrupted." if isinstance(error, KeyboardInterrupt) else f"Ended by {error!r}."
+    nfev = result.nfev + failed_calls
+    # Set past any `__setattr__`: the exception's class is the user's, and may be frozen.
+    vars(error)["result"] = dataclasses.replace(result, success=False, message=cause, nfev=nfev)
+    if result.x is not None and not isinstance(error, InputError):
+        error.add_note(
+            f"edaforge's best so far is {result.fun!r}, at {result.x!r}. "
+            "The whole result is this exception's `result` attribute."
+        )

@@ -1,0 +1,35 @@
+"""Finds solutions that have not been evaluated, for a generation that would otherwise have none."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from edaforge.data.journal import Archive
+from edaforge.steps.context import Context
+
+MOST_DRAWS_WITH_REPAIR = 8192
+
+
+def unseen_rows(
+    known: Archive, context: Context, repair: Callable[[np.ndarray], np.ndarray] | None
+) -> np.ndarray:
+    """One new row, or a few if repairs make them costly to find; none if the search fails."""
+    # Were one solution in len(known) + 1 unseen, uniform draws would miss it once in e^30.
+    draws, count = MOST_DRAWS_WITH_REPAIR if repair else 30 * (len(known) + 1), 4
+    while True:
+        rows = context.space.sample(count, context.rng)
+        if repair:
+            rows = repair(_blended(rows, known.x, context.rng))
+        unseen = rows[known.find(rows) < 0]
+        draws, count = draws - count, min(2 * count, 4096)
+        if len(unseen) or draws <= 0:
+            return unseen[: 8 if repair else 1]
+
+
+def _blended(random: np.ndarray, past: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Past rows, changed a little or a lot. A repair may map all uniform rows to a few."""
+    count, n = random.shape
+    rates = float(n) ** -rng.random((count, 1))
+    return np.where(
+        rng.random((count, n)) < rates, random, past[rng.integers(len(past), size=count)]
+    )

@@ -1,0 +1,91 @@
+"""Whatever a user optimises, as a `Problem`, and the checks on what it returns."""
+
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from edaforge.plugin.registry import plugin
+from edaforge.spaces.base import Binary, Real
+from edaforge.steps.interfaces import Direction, Problem
+from edaforge.support.errors import InputError
+
+
+class FunctionProblem(Problem):
+    """A Python function, which is seen only through its values."""
+
+    name = "objective"
+
+    def __init__(
+        self, function: Callable[[Any], Any], space: Any, direction: Direction, vectorized: bool
+    ) -> None:
+        self.function = function
+        self.space = space
+        self.direction = direction
+        self.row_by_row = not vectorized
+
+    def evaluate(self, xs: Any) -> Any:
+        return [self.function(x) for x in xs] if self.row_by_row else self.function(xs)
+
+    def evaluate_one(self, x: Any) -> Any:
+        return self.function(x)
+
+
+def as_problem(objective: Any, space: Any, direction: Any, vectorized: bool | None) -> Problem:
+    """A problem from a plugin, its name, an ioh problem, or a function with its space."""
+    if isinstance(objective, str):
+        objective = plugin(objective)
+    if isinstance(objective, Problem):
+        if space is not None:
+            raise InputError(f"Problem '{objective.name}' has its own space. Give no other.")
+        return objective
+    if not callable(objective):
+        raise InputError(f"The objective must be a function or a problem, not {objective!r}.")
+    if knows_its_space(objective):
+        own_space, own_direction = _ioh_setting(objective)
+        space, direction = own_space if space is None else space, direction or own_direction
+    if space is None:
+        raise InputError("A function needs a space, such as Binary(100) or [(-5, 5)] * 20.")
+    return FunctionProblem(objective, space, direction or "minimize", bool(vectorized))
+
+
+def knows_its_space(objective: Any) -> bool:
+    """Whether it is a problem, the name of one, or an ioh problem."""
+    is_ioh = hasattr(objective, "meta_data") and hasattr(objective, "bounds")
+    return is_ioh or isinstance(objective, str | Problem)
+
+
+def _ioh_setting(problem: Any) -> tuple[Any, Direction]:
+    from edaforge.spaces.variables import Integer
+
+    low, high = np.asarray(problem.bounds.lb), np.asarray(problem.bounds.ub)
+    space: Any = Real(low, high) if low.dtype.kind == "f" else Integer(low, high)
+    if low.dtype.kind != "f" and np.all(low == 0) and np.all(high == 1):
+        space = Binary(len(low))
+    maximized = problem.meta_data.optimization_type.name == "MAX"
+    return space, "maximize" if maximized else "minimize"
+
+
+def checked_value(value: Any) -> float:
+    """What the objective returned for one solution, as a float."""
+    if isinstance(value, float | int | np.integer):
+        return float(value)
+    return float(checked_values(value, 1, "the objective's value")[0])
+
+
+def checked_values(values: Any, count: int, what: str) -> np.ndarray:
+    """Exactly `count` real numbers, as a flat float64 array. A column is accepted too."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        array = np.array(None)
+    is_real = array.dtype.kind in "biuf" or (
+        array.dtype.kind == "O" and all(isinstance(item, numbers.Number) for item in array.flat)
+    )
+    expected = "one real number" if count == 1 else f"{count} real numbers, one per solution"
+    if not is_real:
+        raise InputError(f"Expected {what} to be {expected}, not {values!r:.80}.")
+    if array.size != count or (array.shape[:1] != (count,) and count != 1):
+        raise InputError(f"Expected {what} to be {expected}, but the shape is {array.shape}.")
+    return array.astype(np.float64).reshape(count)

@@ -1,0 +1,26 @@
+"""The plain-data settings of a run, declared once for Python, the command line and config files."""
+
+import math
+from dataclasses import dataclass
+
+from edaforge.support.errors import InputError
+from edaforge.support.options import option
+
+LIMITS = ("generations", "max_evaluations", "max_time", "target")
+
+
+@dataclass(frozen=True)
+class Settings:
+    population: int | None = option(
+        None, "Population size; under auto, the first one.", minimum=2, maximum=100_000_000
+    )
+    generations: int | None = option(None, "Generations after the initial one.", minimum=0)
+    max_evaluations: int | None = option(None, "Most calls of the objective.", minimum=1)
+    max_time: float | None = option(None, "Most seconds.", above=0, below=math.inf)
+    target: float | None = option(None, "Stop at a feasible value at least this good.")
+    seed: int | None = option(None, "Seed; drawn and reported if not given.", minimum=0)
+    noisy: bool = option(False, "The objective is noisy: repeat the best, and report a mean.")
+
+    def __post_init__(self) -> None:
+        if self.target is not None and math.isnan(self.target):
+            raise InputError("The target is NaN.")

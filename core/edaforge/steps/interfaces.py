@@ -1,0 +1,246 @@
+"""One small abstract class for each step of the loop."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edaforge.data.population import Population
+from edaforge.models.base import Model
+from edaforge.plugin.base import Plugin
+from edaforge.spaces.base import Space
+from edaforge.steps.context import Context
+from edaforge.support.errors import InputError, PluginError
+
+if TYPE_CHECKING:
+    from edaforge.steps.result import Result
+    from edaforge.terms import Terms
+
+Direction = Literal["minimize", "maximize"]
+
+
+class Problem(Plugin):
+    """An objective with its space. A subclass sets `space`, usually in `__init__`."""
+
+    kind = "problem"
+    #: A space, or anything else that `minimize` takes as one.
+    space: Any
+    direction: Direction = "minimize"
+    #: The best possible value, if known. It may stop a run; no search sees it.
+    optimum: float | None = None
+    #: Constraints in SciPy's forms, beside any that the caller gives.
+    constraints: Any = ()
+    #: A promise that `evaluate` takes rows in the space's storage type and leaves them unchanged,
+    #: releases the interpreter lock, and gives a row the same value whatever rows come with it.
+    compiled: ClassVar[bool] = False
+    #: Whether `evaluate` is slow enough to be given one row at a time.
+    row_by_row: bool = False
+
+    @abstractmethod
+    def evaluate(self, xs: Any) -> ArrayLike:
+        """One value for each row of `xs`, an int64 or float64 array."""
+
+    def evaluate_one(self, x: Any) -> Any:
+        """The value of one solution. A run calls this instead when `row_by_row` is set."""
+        return np.asarray(self.evaluate([x] if isinstance(x, dict) else np.asarray(x)[None]))[0]
+
+    def violation(self, xs: Any) -> ArrayLike | None:
+        """How far each row is from feasible (0 if it is), or None if there are no constraints."""
+        return None
+
+    def terms(self) -> Terms | None:
+        """The cost to minimise as a sum of small terms, with infeasibility as a penalty."""
+        return None
+
+    def interactions(self) -> np.ndarray | None:
+        """The pairs of variables that really interact, shape (pairs, 2). Only reports use it."""
+        return None
+
+
+class Learner(Plugin):
+    """Fits a model to the selected rows. A subclass implements `fit`."""
+
+    kind = "learner"
+    #: Whether it searches with `context.score`, when the user names a score plugin.
+    takes_score: ClassVar[bool] = False
+
+    def learn(self, data: ArrayLike, space: Any, context: Context | None = None) -> Model:
+        """A model of `data`, which has one row per solution."""
+        from edaforge.spaces.encoding import as_space
+
+        space = as_space(space)
+        if space.domain not in self.domains:
+            raise PluginError(f"Learner '{self.name}' does not work on {space.domain} variables.")
+        rows = space.check(data, bounded=False)
+        if not len(rows):
+            raise InputError("Cannot learn from data with no rows.")
+        return self.fit(rows, space, context or Context(space))
+
+    @abstractmethod
+    def fit(self, data: np.ndarray, space: Any, context: Context) -> Model:
+        """As `learn`, given at least one valid row in the space's storage type."""
+
+    def model_family(self, space: Space) -> str:
+        """The `Model.family` of what it learns on `space`."""
+        return "bayesian-network" if space.domain == "discrete" else "gaussian-network"
+
+
+class Sampler(Plugin):
+    """Draws new rows from a model. A subclass implements `draw`."""
+
+    kind = "sampler"
+    #: The `Model.family` values that it accepts.
+    models: ClassVar[tuple[str, ...]] = ("bayesian-network", "gaussian-network")
+
+    def sample(
+        self, model: Model, count: int, rng: Any = None, context: Context | None = None
+    ) -> np.ndarray:
+        """`count` rows, as int64 or float64. `rng` is a generator or a seed."""
+        if model.family not in self.models:
+            raise PluginError(f"Sampler '{self.name}' cannot sample a {model.family}.")
+        if not isinstance(count, int | np.integer) or count < 0:
+            raise InputError(f"The number of samples must be 0 or more, not {count!r}.")
+        generator = np.random.default_rng(rng)
+        rows = self.draw(model, int(count), generator, context or Context(model.space, generator))
+        return rows.astype(model.space.objective_dtype, copy=False)
+
+    @abstractmethod
+    def draw(
+        self, model: Any, count: int, rng: np.random.Generator, context: Context
+    ) -> np.ndarray:
+        """Rows inside the space, best in its storage type. A run accepts more or fewer rows."""
+
+
+class Initialiser(Plugin):
+    """Makes a fresh population."""
+
+    kind = "initialiser"
+
+    @abstractmethod
+    def initialise(self, count: int, context: Context) -> np.ndarray:
+        """`count` rows. At the start of a run, the user's `x0` rows go before them."""
+
+
+class Selection(Plugin):
+    """Chooses the rows to learn from."""
+
+    kind = "selection"
+
+    @abstractmethod
+    def select(self, population: Population, context: Context) -> Population:
+        """At least one row. The loop then drops those whose value was NaN, unless all were."""
+
+
+class Replacement(Plugin):
+    """Makes the next population."""
+
+    kind = "replacement"
+
+    @abstractmethod
+    def replace(self, parents: Population, offspring: Population, context: Context) -> Population:
+        """About `context.population_size` survivors. After a fresh start there are no parents."""
+
+
+class LocalSearch(Plugin):
+    """Improves sampled rows before they are evaluated."""
+
+    kind = "local-search"
+
+    @abstractmethod
+    def improve(self, xs: np.ndarray, context: Context) -> np.ndarray:
+        """The rows to evaluate in place of `xs`. Further rows may follow them."""
+
+
+class Repair(Plugin):
+    """Makes rows acceptable to the objective. It is the last step before evaluation."""
+
+    kind = "repair"
+
+    @abstractmethod
+    def repair(self, xs: Any, context: Context) -> Any:
+        """One solution for each of `xs`, both in the form that the objective gets."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The next generation: `offspring` rows bred from `parents`, of which `size` survive.
+
+    With `parents=None`, the initialiser makes `size` fresh rows instead.
+    """
+
+    parents: Population | None
+    size: int
+    offspring: int
+
+
+class Restart(Plugin):
+    """Decides, after each generation, which population goes on and at what size."""
+
+    kind = "restart"
+
+    @abstractmethod
+    def plan(self, population: Population, context: Context) -> Plan:
+        """Without such a plugin, the plan is `Plan(population, M, M - 1)` for a size of M."""
+
+
+class Stopping(Plugin):
+    """A further reason to end a run."""
+
+    kind = "stopping"
+
+    @abstractmethod
+    def check(self, context: Context) -> str | None:
+        """After each generation: the reason to stop now, or None."""
+
+
+class Observer(Plugin):
+    """Watches a run."""
+
+    kind = "observer"
+
+    @abstractmethod
+    def observe(self, result: Result) -> None:
+        """After each generation, with the result so far."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What an algorithm may know when it chooses its parts."""
+
+    space: Space
+    terms: Terms | None = None
+    noisy: bool = False
+    constrained: bool = False
+    max_evaluations: int | None = None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An algorithm's plugins and settings. Kinds that it leaves out get the plain loop's.
+
+    The three limits apply only if the user sets none on generations, evaluations or time.
+    """
+
+    plugins: Sequence[str | Plugin] = ()
+    population: int = 2000
+    #: Look a discrete solution up instead of evaluating it again, unless the objective is noisy.
+    unique: bool = False
+    generations: int | None = 250
+    max_evaluations: int | None = None
+    #: With no target, stop once this many evaluations, and the run's last half, gain nothing.
+    patience: int | None = None
+
+
+class Algorithm(Plugin):
+    """A named set of plugins and settings."""
+
+    kind = "algorithm"
+
+    @abstractmethod
+    def recipe(self, setting: Setting) -> Recipe:
+        """The parts for this space and budget."""

@@ -1,0 +1,1 @@
+"""Errors, options, compiling, files and signals: what every other layer may use."""

@@ -1,0 +1,1 @@
+"""Models of one output, fitted to the evaluations."""

@@ -1,0 +1,1 @@
+"""Ways to propose rows and learn from their outcomes."""

@@ -1,0 +1,1 @@
+"""Spaces beyond bits, categories and reals."""
