@@ -9,6 +9,8 @@ import numba
 from numba.core import event
 from numba.extending import intrinsic
 
+from edaforge.support import clock
+
 _kernels: set[Any] = set()
 
 
@@ -65,20 +67,27 @@ popcount: Any = _popcount
 trailing_zeros: Any = _trailing_zeros
 
 
-class _CompileNotice(event.Listener):
-    """Explains the pause of a first run, once. numba sends no event for a cache hit."""
+class _CompileWatch(event.Listener):
+    """Stops the clock while a kernel compiles, and explains the wait once.
+
+    numba sends no event for a cache hit.
+    """
 
     said = False
 
     def on_start(self, happening: Any) -> None:
-        if not self.said and happening.data["dispatcher"] in _kernels:
+        if happening.data["dispatcher"] not in _kernels:
+            return
+        clock.pause()
+        if not self.said:
             self.said = True
             logging.getLogger("edaforge").warning(
                 "edaforge is compiling the kernels that this run uses; later runs reuse them."
             )
 
     def on_end(self, happening: Any) -> None:
-        pass
+        if happening.data["dispatcher"] in _kernels:
+            clock.resume()
 
 
-event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _CompileWatch())
