@@ -72,14 +72,18 @@ class Registry:
         self.sources: list[str] = []
         #: The top-level packages of the entry points.
         self.packages: set[str] = set()
+        #: The version of each installed distribution that brings plugins.
+        self.versions: dict[str, str] = {}
 
     def add_entry_points(self) -> None:
         """Register every installed package. One that is broken costs a warning."""
         for point in importlib.metadata.entry_points(group="edaforge"):
-            provider = _package_name(point.dist) if point.dist else point.value
+            release = [_name_and_version(point.dist)] if point.dist else []
+            provider = " ".join(release[0]) if release else point.value
             try:
                 self.add(point.load(), provider)
                 self.packages.add(point.module.partition(".")[0])
+                self.versions.update(release)
             except Exception as error:
                 message = f"Skipped the plugins of {provider} ({point.value}): {error!r}"
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
@@ -127,9 +131,9 @@ class Registry:
 
 
 @functools.cache
-def _package_name(distribution: importlib.metadata.Distribution) -> str:
+def _name_and_version(distribution: importlib.metadata.Distribution) -> tuple[str, str]:
     metadata = distribution.metadata
-    return f"{metadata['Name']} {metadata['Version']}"
+    return str(metadata["Name"]), str(metadata["Version"])
 
 
 @functools.cache

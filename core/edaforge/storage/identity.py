@@ -44,9 +44,13 @@ def identity_of(optimizer: Optimizer) -> dict[str, Any]:
     }
 
 
-@functools.cache
 def versions() -> dict[str, str]:
-    """The versions that a result may depend on."""
+    """The versions that a result may depend on, every plugin package's among them."""
+    return _library_versions() | registry().versions
+
+
+@functools.cache
+def _library_versions() -> dict[str, str]:
     packages = ("edaforge", "numpy", "numba", "scipy")
     found = {package: importlib.metadata.version(package) for package in packages}
     return {"python": platform.python_version(), **found}
