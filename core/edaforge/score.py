@@ -1,5 +1,6 @@
 """For plugins: what a network score is built from."""
 
-from edaforge.steps.score import LocalScorer, Score, Scorer
+from edaforge.models.scoring.scorer import Scorer
+from edaforge.steps.score import LocalScorer, Score
 
 __all__ = ["LocalScorer", "Score", "Scorer"]

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from edaforge.models.scoring.scorer import Scorer
 from edaforge.parallel.backend import Backend
 from edaforge.plugin.base import Plugin
 from edaforge.support.errors import PluginError
-
-if TYPE_CHECKING:
-    from edaforge.models.counting import StateBits
-    from edaforge.models.covariance import Moments
 
 
 class Score(Plugin):
@@ -28,25 +25,6 @@ class Score(Plugin):
     def scorer(self, data: np.ndarray, space: Any, backend: Backend) -> Scorer:
         """The score bound to one data set. Override it to score many arcs at once."""
         return LocalScorer(self, data, space)
-
-
-class Scorer:
-    """Scores changes to parent sets. It is sent to each worker once, and is read-only there."""
-
-    #: Roughly how long one row of `gains` takes, for a child with no parents.
-    seconds: float = 1e-3
-    #: Summaries of the data that were made on the way. The learner fits its parameters from them.
-    columns: StateBits | None = None
-    moments: Moments | None = None
-
-    def gains(self, children: np.ndarray, parents: np.ndarray, limit: int) -> np.ndarray:
-        """At [i, v], what `children[i]` gains if v joins or leaves its parents.
-
-        `parents[i]` is a boolean mask over the variables. Only positive gains matter: any other
-        may be given as 0. Additions to a child that has `limit` parents are ignored. A row must
-        not depend on the rows that come with it.
-        """
-        raise NotImplementedError
 
 
 class LocalScorer(Scorer):

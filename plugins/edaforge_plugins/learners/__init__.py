@@ -7,14 +7,22 @@ from edaforge import Entry, hookimpl
 
 @hookimpl
 def edaforge_learners() -> Iterator[Entry]:
-    yield Entry("bic", f"{__name__}.greedy:Bic", "Greedy arc search by BIC, discrete or Gaussian.")
-    yield Entry("k2", f"{__name__}.greedy:K2", "Greedy arc search by the K2 score, discrete.")
-    yield Entry("bdeu", f"{__name__}.greedy:BDeu", "Greedy arc search by the BDeu score, discrete.")
-    yield Entry("pc", f"{__name__}.pc:Pc", "PC-stable independence tests, discrete or Gaussian.")
+    yield Entry(
+        "bic", f"{__name__}.greedy.learner:Bic", "Greedy arc search by BIC, discrete or Gaussian."
+    )
+    yield Entry(
+        "k2", f"{__name__}.greedy.learner:K2", "Greedy arc search by the K2 score, discrete."
+    )
+    yield Entry(
+        "bdeu", f"{__name__}.greedy.learner:BDeu", "Greedy arc search by the BDeu score, discrete."
+    )
+    yield Entry(
+        "pc", f"{__name__}.pc.learner:Pc", "PC-stable independence tests, discrete or Gaussian."
+    )
     yield Entry("ee", f"{__name__}.edge_exclusion:EdgeExclusion", "Edge-exclusion tests, Gaussian.")
     yield Entry("univariate", f"{__name__}.univariate:Univariate", "No arcs, discrete or Gaussian.")
-    yield Entry("chain", f"{__name__}.pairwise:Chain", "A greedy chain, discrete or Gaussian.")
-    yield Entry("tree", f"{__name__}.pairwise:Tree", "The Chow-Liu tree, discrete or Gaussian.")
+    yield Entry("chain", f"{__name__}.chain:Chain", "A greedy chain, discrete or Gaussian.")
+    yield Entry("tree", f"{__name__}.tree:Tree", "The Chow-Liu tree, discrete or Gaussian.")
     yield Entry("full-gaussian", f"{__name__}.full_gaussian:FullGaussian", "Every arc, Gaussian.")
     yield Entry(
         "fitness-network",

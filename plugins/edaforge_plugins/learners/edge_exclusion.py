@@ -7,9 +7,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 import edaforge as ef
+from edaforge.models.dependence.arcs import affordable_dag, copy_arcs
+from edaforge.models.dependence.summaries import RealSummary, critical_square
 from edaforge.models.gaussian_kernels import SMALLEST_DEVIATION
-from edaforge_plugins.learners.arcs import affordable_dag, copy_arcs
-from edaforge_plugins.learners.summaries import RealSummary, critical_square
 
 
 class EdgeExclusion(ef.Learner):

@@ -10,7 +10,7 @@ from edaforge_plugins.learners.guided import fitness_of
 from edaforge_plugins.restarts.turns import MIX, MODEL, NETWORK, TURNS, WALK
 from edaforge_plugins.samplers.linkage_mixing import LinkageMixing
 from edaforge_plugins.samplers.model_search import ModelSearch
-from edaforge_plugins.samplers.pls import Pls
+from edaforge_plugins.samplers.pls.sampler import Pls
 from edaforge_plugins.samplers.tabu_walk import TabuWalk
 
 

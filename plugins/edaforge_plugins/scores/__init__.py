@@ -8,7 +8,7 @@ from edaforge import Entry, hookimpl
 @hookimpl
 def edaforge_scores() -> Iterator[Entry]:
     yield Entry(
-        "bic-score", f"{__name__}.bic:BicScore", "Penalised likelihood, discrete or Gaussian."
+        "bic-score", f"{__name__}.bic.score:BicScore", "Penalised likelihood, discrete or Gaussian."
     )
     yield Entry(
         "k2-score", f"{__name__}.dirichlet:K2Score", "Marginal likelihood with a uniform prior."

@@ -10,9 +10,9 @@ import numpy as np
 
 import edaforge as ef
 from edaforge.models.bayesian import largest_table
+from edaforge.models.scoring.counts import count_scorer, family_table, fixed_point
+from edaforge.models.scoring.counts_kernels import Formula
 from edaforge.score import Scorer
-from edaforge_plugins.scores.counts import count_scorer, family_table, fixed_point
-from edaforge_plugins.scores.counts_kernels import Formula
 
 #: Tabulated terms may take this many entries, or 32 for each row of the data.
 _MAX_TERMS = 2**24

@@ -86,8 +86,8 @@ def assert_all_kinds_were_shared(counts):
         "edaforge.inference.tile_run",
         "edaforge.models.covariance",
         "edaforge.models.gaussian",
-        "edaforge_plugins.learners.greedy_search",
-        "edaforge_plugins.learners.pc",
-        "edaforge_plugins.samplers.pls",
-        "edaforge_plugins.samplers.pls_gaussian",
+        "edaforge_plugins.learners.greedy.search",
+        "edaforge_plugins.learners.pc.learner",
+        "edaforge_plugins.samplers.pls.sampler",
+        "edaforge_plugins.samplers.pls.gaussian",
     }

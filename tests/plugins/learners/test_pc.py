@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import edaforge as ef
-from edaforge_plugins.learners.pc import Skeleton, orient
-from edaforge_plugins.learners.pc_kernels import separate
-from edaforge_plugins.learners.summaries import summarise
+from edaforge.models.dependence.independence_kernels import separate
+from edaforge.models.dependence.summaries import summarise
+from edaforge_plugins.learners.pc.learner import Skeleton, orient
 from tests.benchmarks.workloads import categorical_network, gaussian_network, spin_glass
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edaforge as ef
-from edaforge_plugins.scores.counts import BitScorer, RowScorer
+from edaforge.models.scoring.counts import BitScorer, RowScorer
 from tests.benchmarks.workloads import Workload
 from tests.networks import NAIVE_SCORES, dependent_rows, linear_rows, naive_bic
 

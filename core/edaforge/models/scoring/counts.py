@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-import edaforge as ef
 from edaforge.models.arrays import aligned_zeros
 from edaforge.models.bayesian import largest_table
 from edaforge.models.counting import (
@@ -13,8 +12,7 @@ from edaforge.models.counting import (
     contingency_table,
     pack_states,
 )
-from edaforge.score import Scorer
-from edaforge_plugins.scores.counts_kernels import (
+from edaforge.models.scoring.counts_kernels import (
     BATCH,
     UNIT,
     Candidates,
@@ -23,15 +21,18 @@ from edaforge_plugins.scores.counts_kernels import (
     Workspace,
     fill_gains,
 )
-from edaforge_plugins.scores.row_kernels import Columns, fill_gains_by_rows
-from edaforge_plugins.scores.vectors import CHUNK, LANES
+from edaforge.models.scoring.row_kernels import Columns, fill_gains_by_rows
+from edaforge.models.scoring.scorer import Scorer
+from edaforge.models.scoring.vectors import CHUNK, LANES
+from edaforge.parallel.backend import Backend
+from edaforge.spaces.base import Categorical
 
 #: Beyond this mean number of states, a search is faster row by row.
 _MOST_STATES_ON_BITS = 14
 
 
 def family_table(
-    data: np.ndarray, space: ef.Categorical, child: int, parents: tuple[int, ...]
+    data: np.ndarray, space: Categorical, child: int, parents: tuple[int, ...]
 ) -> np.ndarray:
     """N_jk, with a row for each joint state j of the parents and a column for each state k."""
     table = contingency_table(np.asarray(data), space.states, (*parents, child))
@@ -43,7 +44,7 @@ def fixed_point(values: Any) -> np.ndarray:
 
 
 def count_scorer(
-    data: np.ndarray, space: ef.Categorical, formula: Formula, backend: ef.Backend
+    data: np.ndarray, space: Categorical, formula: Formula, backend: Backend
 ) -> Scorer:
     """The faster of two scorers that give the same gains."""
     few = space.states.sum() <= _MOST_STATES_ON_BITS * space.n
@@ -56,7 +57,7 @@ def count_scorer(
 class RowScorer(Scorer):
     """Scores each candidate parent by one pass over the rows."""
 
-    def __init__(self, data: np.ndarray, space: ef.Categorical, formula: Formula) -> None:
+    def __init__(self, data: np.ndarray, space: Categorical, formula: Formula) -> None:
         values = by_column(data)
         self._columns = Columns(values, space.states, values.min(axis=1) < values.max(axis=1))
         self.formula = formula
@@ -78,7 +79,7 @@ class BitScorer(Scorer):
 
     columns: StateBits
 
-    def __init__(self, columns: StateBits, space: ef.Categorical, formula: Formula) -> None:
+    def __init__(self, columns: StateBits, space: Categorical, formula: Formula) -> None:
         self.columns, self.formula = columns, formula
         self._states = space.states
         self._candidates = self._arrange_candidates()

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.compiled import inline, kernel, popcount
 from edaforge.models.bayesian import MAX_TABLE
 from edaforge.models.counting_kernels import add_axis, tally
+from edaforge.support.compiling import inline, kernel, popcount
 
 #: A χ² test is run only on this many rows for each cell of its table, on average.
 ROWS_PER_CELL = 5

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload
 
-from edaforge.compiled import inline, kernel, popcount
 from edaforge.models.counting_kernels import StateBits, next_cell
-from edaforge.models.gaussian_kernels import RIDGE
-from edaforge_plugins.learners.table_kernels import (
+from edaforge.models.dependence.table_kernels import (
     Table,
     chi_squared,
     chi_squared_2x2,
     count_rows,
     is_testable,
 )
+from edaforge.models.gaussian_kernels import RIDGE
+from edaforge.support.compiling import inline, kernel, popcount
 
 
 class CorrelationTest(NamedTuple):

@@ -8,9 +8,9 @@ import numpy as np
 
 import edaforge as ef
 from edaforge.models.counting import x_log_x
+from edaforge.models.scoring.counts import count_scorer, family_table, fixed_point
+from edaforge.models.scoring.counts_kernels import UNIT, Formula
 from edaforge.score import Scorer
-from edaforge_plugins.scores.counts import count_scorer, family_table, fixed_point
-from edaforge_plugins.scores.counts_kernels import UNIT, Formula
 
 
 class BicScore(ef.Score):
@@ -24,7 +24,7 @@ class BicScore(ef.Score):
 
     def local(self, data: np.ndarray, space: Any, child: int, parents: tuple[int, ...]) -> float:
         if space.domain == "real":
-            from edaforge_plugins.scores.gaussian import gaussian_bic
+            from edaforge_plugins.scores.bic.gaussian import gaussian_bic
 
             return gaussian_bic(data, child, parents)
         table = family_table(data, space, child, parents)
@@ -35,7 +35,7 @@ class BicScore(ef.Score):
         if type(self).local is not BicScore.local:  # a subclass with a formula of its own
             return super().scorer(data, space, backend)
         if space.domain == "real":
-            from edaforge_plugins.scores.gaussian import GaussianScorer
+            from edaforge_plugins.scores.bic.gaussian import GaussianScorer
 
             return GaussianScorer(data, backend)
         formula = _formula(len(data), int(space.states.max()))

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edaforge.compiled import inline, kernel
 from edaforge.models.counting_kernels import StateBits, next_cell
-from edaforge_plugins.scores.vectors import CHUNK, LANES, count_tile, list_words, look_up
+from edaforge.models.scoring.vectors import CHUNK, LANES, count_tile, list_words, look_up
+from edaforge.support.compiling import inline, kernel
 
 #: The fixed-point value of 1.
 UNIT = 2**28

@@ -7,7 +7,7 @@ import numpy as np
 import edaforge as ef
 from edaforge.models.covariance import Moments, moments
 from edaforge.score import Scorer
-from edaforge_plugins.scores.gaussian_kernels import VARIANCE_FLOOR, fill_gains
+from edaforge_plugins.scores.bic.gaussian_kernels import VARIANCE_FLOOR, fill_gains
 
 
 def gaussian_bic(data: np.ndarray, child: int, parents: tuple[int, ...]) -> float:

@@ -9,9 +9,7 @@ import numpy as np
 import edaforge as ef
 from edaforge.models.covariance import moments, most_parents
 from edaforge.models.dag import check_pairs_fit
-from edaforge_plugins.learners.greedy_search import greedy_search
-from edaforge_plugins.scores.bic import BicScore
-from edaforge_plugins.scores.dirichlet import BDeuScore, K2Score
+from edaforge_plugins.learners.greedy.search import greedy_search
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ class Bic(GreedyLearner):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         given = self.options.score
-        self.score = ef.plugin(given) if isinstance(given, str) else given or BicScore()
+        self.score = ef.plugin(given) if isinstance(given, str) else given or ef.plugin("bic-score")
         if not isinstance(self.score, ef.Score):
             raise ef.PluginError(
                 f"'{given}' is not a score. Try bic-score, k2-score or bdeu-score."
@@ -92,18 +90,23 @@ class K2(GreedyLearner):
     """The greedy search under the K2 score. It needs no order of the variables."""
 
     domains = ("discrete",)
-    score = K2Score()
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.score = ef.plugin("k2-score")
 
 
 class BDeu(GreedyLearner):
     """The greedy search under the BDeu score."""
 
     @dataclass(frozen=True)
-    class Options(BDeuScore.Options, SearchOptions):
-        pass
+    class Options(SearchOptions):
+        sample_size: float = ef.option(
+            1.0, "The prior's equivalent sample size.", minimum=1e-9, maximum=1e9
+        )
 
     domains = ("discrete",)
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.score = BDeuScore(sample_size=self.options.sample_size)
+        self.score = ef.plugin("bdeu-score", sample_size=self.options.sample_size)

@@ -9,7 +9,7 @@ import edaforge as ef
 from edaforge.models.counting import joined
 from edaforge.models.dag import Dag
 from edaforge.score import Scorer
-from edaforge_plugins.learners.greedy_kernels import LAST, NONE, UNKNOWN, Search, advance
+from edaforge_plugins.learners.greedy.kernels import LAST, NONE, UNKNOWN, Search, advance
 
 
 def greedy_search(scorer: Scorer, n: int, limit: int, context: ef.Context) -> Dag:

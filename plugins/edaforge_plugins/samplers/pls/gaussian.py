@@ -3,7 +3,7 @@
 import numpy as np
 
 import edaforge as ef
-from edaforge_plugins.samplers.pls_gaussian_kernels import TILE_ROWS, Network, fill_samples
+from edaforge_plugins.samplers.pls.gaussian_kernels import TILE_ROWS, Network, fill_samples
 
 # A block has its own random stream, which takes about as long to set up as 10,000 draws.
 _VALUES_PER_BLOCK = 100_000

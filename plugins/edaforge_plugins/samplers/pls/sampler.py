@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 import edaforge as ef
-from edaforge_plugins.samplers.pls_bit_kernels import PLANES, WORDS, draw_bits, unpack_bits
-from edaforge_plugins.samplers.pls_kernels import STRIP, Tables, draw_rows, fill_thresholds
+from edaforge_plugins.samplers.pls.bit_kernels import PLANES, WORDS, draw_bits, unpack_bits
+from edaforge_plugins.samplers.pls.kernels import STRIP, Tables, draw_rows, fill_thresholds
 
 #: With tables of more entries than this on average, bits are drawn faster row by row.
 _MAX_SLICED_TABLE = 512
@@ -20,7 +20,7 @@ class Pls(ef.Sampler):
         self, model: Any, count: int, rng: np.random.Generator, context: ef.Context
     ) -> np.ndarray:
         if model.family == "gaussian-network":
-            from edaforge_plugins.samplers.pls_gaussian import draw_gaussian
+            from edaforge_plugins.samplers.pls.gaussian import draw_gaussian
 
             return draw_gaussian(model, count, rng, context)
         return draw_discrete(model, count, rng, context.backend)

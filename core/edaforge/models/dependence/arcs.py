@@ -1,12 +1,33 @@
-"""What keeps a graph from independence tests small and meaningful on converged populations."""
+"""From the dependences of pairs to a graph that stays small and meaningful on converged data."""
 
 import numpy as np
 
 from edaforge.models.arrays import offsets_of
 from edaforge.models.dag import Dag
-from edaforge_plugins.learners.summaries import Summary
+from edaforge.models.dependence.summaries import Summary
 
 _COPY = 1 - 1e-9
+_NO_WEIGHT = 1e-12  # rounding error
+
+
+def heaviest_tree(weights: np.ndarray) -> np.ndarray:
+    """Each variable's parent in a spanning tree of greatest weight, by Prim's algorithm from 0."""
+    n = len(weights)
+    parents, best, outside = np.zeros(n, np.int64), np.full(n, -np.inf), np.ones(n, bool)
+    last = 0
+    for _ in range(n - 1):
+        outside[last], best[last] = False, -np.inf
+        closer = outside & (weights[last] > best)
+        parents[closer] = last
+        np.copyto(best, weights[last], where=closer)
+        last = int(best.argmax())
+    return parents
+
+
+def forest(parents: np.ndarray, weights: np.ndarray) -> Dag:
+    """One parent for each variable, without the arcs of no weight. A root is its own parent."""
+    linked = weights[parents, np.arange(len(parents))] > _NO_WEIGHT
+    return Dag.from_offsets(offsets_of(linked), parents[linked])
 
 
 def copy_arcs(dependence: np.ndarray) -> np.ndarray:

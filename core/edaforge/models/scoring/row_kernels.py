@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.compiled import kernel
 from edaforge.models.counting_kernels import add_axis, tally
-from edaforge_plugins.scores.counts_kernels import (
+from edaforge.models.scoring.counts_kernels import (
     UNIT,
     Formula,
     list_parents,
     score_deletions,
     table_score,
 )
+from edaforge.support.compiling import kernel
 
 
 class Columns(NamedTuple):

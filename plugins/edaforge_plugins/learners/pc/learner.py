@@ -7,10 +7,10 @@ import numpy as np
 
 import edaforge as ef
 from edaforge.models.arrays import offsets_of
-from edaforge_plugins.learners import pc_orientation
-from edaforge_plugins.learners.arcs import affordable_dag, by_variable, copy_arcs
-from edaforge_plugins.learners.pc_kernels import separate
-from edaforge_plugins.learners.summaries import Summary, summarise
+from edaforge.models.dependence.arcs import affordable_dag, by_variable, copy_arcs
+from edaforge.models.dependence.independence_kernels import separate
+from edaforge.models.dependence.summaries import Summary, summarise
+from edaforge_plugins.learners.pc import orientation
 
 
 class Skeleton(NamedTuple):
@@ -91,10 +91,10 @@ def orient(skeleton: Skeleton, n: int) -> np.ndarray:
     pairs, separated = skeleton
     lists = _neighbour_lists(pairs, n)
     marks = np.zeros((n, n), np.uint8)
-    marks[pairs, pairs[:, ::-1]] = pc_orientation.UNDIRECTED
-    pc_orientation.orient_colliders(*lists, *_separator_table(separated, n), marks)
-    pc_orientation.apply_rules(*lists, marks)
-    ranks = pc_orientation.extension_ranks(*lists, marks)[pairs]
+    marks[pairs, pairs[:, ::-1]] = orientation.UNDIRECTED
+    orientation.orient_colliders(*lists, *_separator_table(separated, n), marks)
+    orientation.apply_rules(*lists, marks)
+    ranks = orientation.extension_ranks(*lists, marks)[pairs]
     return np.where(ranks[:, :1] < ranks[:, 1:], pairs, pairs[:, ::-1])
 
 

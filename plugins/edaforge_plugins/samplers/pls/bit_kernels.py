@@ -9,7 +9,7 @@ import numpy as np
 
 from edaforge.compiled import inline, kernel, trailing_zeros
 from edaforge.models.dag import Dag
-from edaforge_plugins.samplers.pls_kernels import PRECISION, Tables, random_number, random_word
+from edaforge_plugins.samplers.pls.kernels import PRECISION, Tables, random_number, random_word
 
 #: The words of one strip of rows.
 WORDS = 32

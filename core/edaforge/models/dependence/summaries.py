@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-import edaforge as ef
 from edaforge.models.arrays import aligned_zeros, offsets_of
-from edaforge.models.bayesian import MAX_TABLE, largest_table
+from edaforge.models.base import Model
+from edaforge.models.bayesian import MAX_TABLE, BayesianNetwork, largest_table
 from edaforge.models.counting import (
     StateBits,
     by_column,
@@ -19,8 +19,11 @@ from edaforge.models.counting import (
 )
 from edaforge.models.covariance import moments, most_parents
 from edaforge.models.dag import Dag, check_pairs_fit
-from edaforge_plugins.learners.pc_kernels import BitTest, CorrelationTest, RowTest
-from edaforge_plugins.learners.table_kernels import ROWS_PER_CELL, Table, measure_pairs
+from edaforge.models.dependence.independence_kernels import BitTest, CorrelationTest, RowTest
+from edaforge.models.dependence.table_kernels import ROWS_PER_CELL, Table, measure_pairs
+from edaforge.models.gaussian import GaussianNetwork
+from edaforge.parallel.backend import Backend
+from edaforge.spaces.base import Categorical
 
 _MOST_CELLS_ON_BITS = 1000
 
@@ -28,7 +31,7 @@ _MOST_CELLS_ON_BITS = 1000
 class DiscreteSummary:
     """Discrete rows, packed for counting. Backends may copy it to their workers."""
 
-    def __init__(self, data: np.ndarray, space: ef.Categorical, backend: ef.Backend) -> None:
+    def __init__(self, data: np.ndarray, space: Categorical, backend: Backend) -> None:
         self.rows, self.n = data.shape
         self.states = space.states
         self.largest = largest_table(self.rows, self.n)
@@ -44,11 +47,11 @@ class DiscreteSummary:
     def columns(self) -> np.ndarray:
         return by_column(self._data)
 
-    def dependence(self, alpha: float, backend: ef.Backend) -> np.ndarray:
+    def dependence(self, alpha: float, backend: Backend) -> np.ndarray:
         """Below the diagonal: from 0 to 1 where a pair fails the test of independence, else 0."""
         return self._measure_pairs(self._critical(alpha), None, backend)
 
-    def information(self, backend: ef.Backend) -> np.ndarray:
+    def information(self, backend: Backend) -> np.ndarray:
         """The mutual information of each pair, in nats, with 0 on the diagonal."""
         lower = self._measure_pairs(None, x_log_x(np.arange(self.rows + 1)), backend)
         return lower + lower.T
@@ -79,8 +82,8 @@ class DiscreteSummary:
         costs = np.log2(self.states)
         return costs, math.log2(min(self.rows, self.largest)) + 1e-9 - costs
 
-    def network(self, data: np.ndarray, space: Any, dag: Dag, backend: ef.Backend) -> ef.Model:
-        return ef.BayesianNetwork.fit(data, space, dag, backend=backend, columns=self.packed)
+    def network(self, data: np.ndarray, space: Any, dag: Dag, backend: Backend) -> Model:
+        return BayesianNetwork.fit(data, space, dag, backend=backend, columns=self.packed)
 
     def _critical(self, alpha: float) -> np.ndarray:
         degrees = min(self.rows // ROWS_PER_CELL, MAX_TABLE)
@@ -92,7 +95,7 @@ class DiscreteSummary:
         return Table(cells, np.empty(most), np.empty(most), np.empty(self.rows, np.uint16))
 
     def _measure_pairs(
-        self, critical: np.ndarray | None, terms: np.ndarray | None, backend: ef.Backend
+        self, critical: np.ndarray | None, terms: np.ndarray | None, backend: Backend
     ) -> np.ndarray:
         seconds = self.n**2 / 2 * self.seconds_per_test(0)
         parts = backend.parts_for(seconds)
@@ -104,17 +107,17 @@ class DiscreteSummary:
 class RealSummary:
     """The moments of real rows, with the same methods."""
 
-    def __init__(self, data: np.ndarray, backend: ef.Backend) -> None:
+    def __init__(self, data: np.ndarray, backend: Backend) -> None:
         self.rows, self.n = data.shape
         self.moments = moments(data, backend)
 
-    def dependence(self, alpha: float, backend: ef.Backend) -> np.ndarray:
+    def dependence(self, alpha: float, backend: Backend) -> np.ndarray:
         squares = np.square(self.moments.correlation)
         critical = critical_square(alpha, self.rows - 2)
         squares *= (squares > critical) & np.tri(self.n, k=-1, dtype=bool)
         return squares
 
-    def information(self, backend: ef.Backend) -> np.ndarray:
+    def information(self, backend: Backend) -> np.ndarray:
         squares = np.square(self.moments.correlation)
         np.fill_diagonal(squares, 0)
         return -np.log1p(-squares) / 2
@@ -136,14 +139,14 @@ class RealSummary:
     def parent_costs(self) -> tuple[np.ndarray, np.ndarray]:
         return np.ones(self.n), np.full(self.n, most_parents(self.rows))
 
-    def network(self, data: np.ndarray, space: Any, dag: Dag, backend: ef.Backend) -> ef.Model:
-        return ef.GaussianNetwork.from_moments(space, dag, self.moments, backend)
+    def network(self, data: np.ndarray, space: Any, dag: Dag, backend: Backend) -> Model:
+        return GaussianNetwork.from_moments(space, dag, self.moments, backend)
 
 
 Summary = DiscreteSummary | RealSummary
 
 
-def summarise(data: np.ndarray, space: Any, backend: ef.Backend) -> Summary:
+def summarise(data: np.ndarray, space: Any, backend: Backend) -> Summary:
     check_pairs_fit(space.n)
     if space.domain == "real":
         return RealSummary(data, backend)

@@ -1,0 +1,1 @@
+"""Scoring many changes to a network at once, from counts."""

@@ -1,0 +1,1 @@
+"""The learners `bic`, `k2` and `bdeu`: greedy search over arcs."""
