@@ -13,7 +13,7 @@ from typing import Any, Self
 from edaforge.data.history import History
 from edaforge.run.config import config_text
 from edaforge.run.optimizer import Optimizer
-from edaforge.storage.atomic import write_text
+from edaforge.storage.atomic import write_view
 from edaforge.storage.checkpoint import CHECKPOINT_FILE, Checkpoint
 from edaforge.storage.container import FORMAT_VERSION
 from edaforge.storage.identity import identity_of
@@ -64,10 +64,10 @@ class RunFolder:
         checkpoint = Checkpoint.of(optimizer, self._identity or identity_of(optimizer))
         self._identity, result = checkpoint.identity, checkpoint.result
         checkpoint.write(path / CHECKPOINT_FILE)
-        write_text(path / "settings.toml", config_text(checkpoint.identity, checkpoint.settings))
+        write_view(path / "settings.toml", config_text(checkpoint.identity, checkpoint.settings))
         summary = {"format_version": FORMAT_VERSION, "versions": checkpoint.versions}
-        write_text(path / "result.json", json.dumps(summary | result.to_dict(), indent=1) + "\n")
-        write_text(path / "history.csv", _as_csv(result.history))
+        write_view(path / "result.json", json.dumps(summary | result.to_dict(), indent=1) + "\n")
+        write_view(path / "history.csv", _as_csv(result.history))
         if result.model is not None:
             save_model(result.model, path / "model.npz")
         now = time.monotonic()

@@ -1,7 +1,9 @@
 """Local processes on loky, for objectives that hold the interpreter lock."""
 
+import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -99,6 +101,10 @@ def _settle_in(manager: int) -> None:
 
 
 def _end_with(manager: int) -> None:
-    while os.getppid() == manager:
-        time.sleep(0.5)
+    # On Windows a process keeps its parent's id for ever, but loky gives it a handle to wait on.
+    if sys.platform == "win32" and (parent := multiprocessing.parent_process()):
+        parent.join()
+    else:
+        while os.getppid() == manager:
+            time.sleep(0.5)
     os._exit(1)

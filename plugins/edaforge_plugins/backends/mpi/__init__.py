@@ -13,7 +13,7 @@ from edaforge_plugins.backends.mpi.manager import Manager
 from edaforge_plugins.backends.mpi.station import Station
 from edaforge_plugins.backends.mpi.teams import RankTeam
 from edaforge_plugins.backends.mpi.worker import Worker, last_order
-from edaforge_plugins.backends.mpi.world import MANAGER, world
+from edaforge_plugins.backends.mpi.world import MANAGER, warn_of_binding, world
 
 _GRAIN_ON_ONE_HOST = 1e-4
 _GRAIN_ACROSS_HOSTS = 5e-4
@@ -39,6 +39,7 @@ class Mpi(ParallelBackend):
         self.workers = self._world.size * threads
         self.shares_memory = self._world.size == 1
         self.is_manager = self._world.rank == MANAGER
+        warn_of_binding(self._world.fewest_cores, threads)
         kernel_threads = min(threads, max(self._world.own_cores, 1)) if self.grain else threads
         self._station = Station(self._world, threads, kernel_threads)
         self._manager: Manager | None = None

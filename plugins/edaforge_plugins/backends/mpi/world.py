@@ -61,6 +61,8 @@ class World:
         self.one_host = all(other == host for other, _ in places)
         #: The cores that this rank has to itself, or 0 if ranks outnumber them.
         self.own_cores = len(cores) // neighbours
+        #: The fewest cores that any rank is allowed to run on.
+        self.fewest_cores = min(len(theirs) for _, theirs in places)
         atexit.register(self._leave)
         if self.rank != MANAGER:
             logging.getLogger("edaforge").setLevel(logging.ERROR)
@@ -167,6 +169,19 @@ _earlier_hooks: list[Callable[..., Any]] = []
 def _print_unless_relayed(kind: type[BaseException], error: BaseException, trace: Any) -> None:
     if not was_relayed(error):
         _earlier_hooks[-1](kind, error, trace)
+
+
+@functools.cache
+def warn_of_binding(cores: int, threads: int) -> None:
+    """Say once that the launcher has bound a rank to fewer cores than it has threads."""
+    if cores < min(threads, os.cpu_count() or 1):
+        logging.getLogger("edaforge").warning(
+            "threads=%d gains little: a rank may run on only %d of its host's cores. Start it with "
+            "`mpiexec --bind-to none`, or with `srun --cpus-per-task=%d`.",
+            threads,
+            cores,
+            threads,
+        )
 
 
 def _allowed_cores() -> set[int]:
