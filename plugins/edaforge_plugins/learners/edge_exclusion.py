@@ -10,6 +10,7 @@ import edaforge as ef
 from edaforge.models.dependence.arcs import affordable_dag, copy_arcs
 from edaforge.models.dependence.summaries import RealSummary, critical_square
 from edaforge.models.gaussian_kernels import SMALLEST_DEVIATION
+from edaforge.models.known_arcs import ArcOptions
 
 
 class EdgeExclusion(ef.Learner):
@@ -22,7 +23,7 @@ class EdgeExclusion(ef.Learner):
     domains = ("real",)
 
     @dataclass(frozen=True)
-    class Options:
+    class Options(ArcOptions):
         alpha: float = ef.option(0.05, "The level of each test.", above=0, below=1)
 
     def fit(self, data: np.ndarray, space: ef.Real, context: ef.Context) -> ef.Model:
@@ -35,7 +36,8 @@ class EdgeExclusion(ef.Learner):
             among = correlation.compress(tested, 0).compress(tested, 1)
             kept = _kept_arcs(among, len(data), self.options.alpha)
             arcs = np.concatenate((arcs, np.flatnonzero(tested)[kept]))
-        return summary.network(data, space, affordable_dag(arcs, summary), context.backend)
+        dag = affordable_dag(arcs, summary, self.options.known_arcs(space))
+        return summary.network(data, space, dag, context.backend)
 
 
 def _kept_arcs(correlation: np.ndarray, rows: int, alpha: float) -> np.ndarray:

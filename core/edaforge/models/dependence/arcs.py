@@ -5,6 +5,7 @@ import numpy as np
 from edaforge.models.arrays import offsets_of
 from edaforge.models.dag import Dag
 from edaforge.models.dependence.summaries import Summary
+from edaforge.models.known_arcs import KnownArcs
 
 _COPY = 1 - 1e-9
 _NO_WEIGHT = 1e-12  # rounding error
@@ -41,13 +42,18 @@ def copy_arcs(dependence: np.ndarray) -> np.ndarray:
     return np.column_stack((alike[copies].argmax(axis=1), copies))
 
 
-def affordable_dag(arcs: np.ndarray, summary: Summary) -> Dag:
+def affordable_dag(arcs: np.ndarray, summary: Summary, known: KnownArcs | None = None) -> Dag:
     """The graph of `arcs`, strongest first, without the parents that the rows cannot support."""
-    parents, children = arcs[by_variable(arcs[:, 1])].T
+    if known is not None:
+        arcs = known.imposed_on(arcs)
+    order = by_variable(arcs[:, 1])
+    parents, children = arcs[order].T
     costs, budgets = summary.parent_costs()
     offsets = offsets_of(np.bincount(children, minlength=summary.n))
     spent = np.append(0.0, costs[parents].cumsum())
     kept = spent[1:] - spent[offsets[children]] <= budgets[children]
+    if known is not None:
+        kept |= order < len(known.required)
     return Dag.from_offsets(offsets_of(kept)[offsets], parents[kept])
 
 

@@ -9,11 +9,12 @@ import numpy as np
 import edaforge as ef
 from edaforge.models.covariance import moments, most_parents
 from edaforge.models.dag import check_pairs_fit
+from edaforge.models.known_arcs import ArcOptions
 from edaforge_plugins.learners.greedy.search import greedy_search
 
 
 @dataclass(frozen=True)
-class SearchOptions:
+class SearchOptions(ArcOptions):
     max_parents: int | None = ef.option(None, "The most parents of one variable.", minimum=0)
     smoothing: float = ef.option(
         0.5,
@@ -37,8 +38,9 @@ class GreedyLearner(ef.Learner):
         if space.domain not in score.domains:
             raise ef.PluginError(f"Score '{score.name}' does not work on {space.domain} variables.")
         check_pairs_fit(space.n)
+        known = self.options.known_arcs(space, self.options.max_parents)
         scorer = score.scorer(data, space, backend)
-        dag = greedy_search(scorer, space.n, self._parent_limit(len(data), space), context)
+        dag = greedy_search(scorer, space.n, self._parent_limit(len(data), space), context, known)
         if space.domain == "real":
             summary = scorer.moments or moments(data, backend)
             return ef.GaussianNetwork.from_moments(space, dag, summary, backend)

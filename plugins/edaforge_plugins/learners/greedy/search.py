@@ -8,12 +8,15 @@ import numpy as np
 import edaforge as ef
 from edaforge.models.counting import joined
 from edaforge.models.dag import Dag
+from edaforge.models.known_arcs import KnownArcs
 from edaforge.score import Scorer
 from edaforge_plugins.learners.greedy.kernels import LAST, NONE, UNKNOWN, Search, advance
 
 
-def greedy_search(scorer: Scorer, n: int, limit: int, context: ef.Context) -> Dag:
-    """From no arcs, make the best legal addition or deletion until none improves the score.
+def greedy_search(
+    scorer: Scorer, n: int, limit: int, context: ef.Context, known: KnownArcs | None = None
+) -> Dag:
+    """From the required arcs, make the best legal addition or deletion until none gains.
 
     Gains are compared in single precision. A tie goes to the lowest child, then the lowest
     parent, except that an arc between two variables with no parents takes the direction with the
@@ -21,6 +24,7 @@ def greedy_search(scorer: Scorer, n: int, limit: int, context: ef.Context) -> Da
     """
     backend = context.backend
     search = _start(n)
+    fixed = None if known is None else _take_in(known, search)
     # Asking for more gains at once makes fewer rounds, but more of the guesses are wrong.
     horizon = max(n // 4, backend.workers)
     asked, seconds_each = n, scorer.seconds
@@ -30,8 +34,24 @@ def greedy_search(scorer: Scorer, n: int, limit: int, context: ef.Context) -> Da
             blocks = _blocks(search, asked, backend.parts_for(seconds))
             gains, spent = zip(*backend.map(_score, shared, blocks, seconds=seconds), strict=True)
             seconds_each = sum(spent) / asked
-            asked = advance(search, joined(gains), limit, horizon)
+            answers = joined(gains)
+            if fixed is not None:
+                answers = np.where(fixed[search.asked_children[:asked]], np.float32(0), answers)
+            asked = advance(search, answers, limit, horizon)
     return Dag.from_adjacency(search.arcs[:, :n].T)
+
+
+def _take_in(known: KnownArcs, search: Search) -> np.ndarray:
+    """Start from the required arcs. Returns, at [child, parent], which arcs no move may touch."""
+    required = known.required_matrix().T
+    n = len(required)
+    search.arcs[:, :n] = search.asked_parents[:] = required
+    search.sizes[:n] = required.sum(axis=1)
+    order = Dag.from_edges(n, known.required).order
+    for child in order[search.sizes[order] > 0]:
+        inherited = np.bitwise_or.reduce(search.ancestors[:, required[child]], axis=1)
+        search.ancestors[:, child] |= inherited
+    return required | known.forbidden.T
 
 
 def _blocks(search: Search, asked: int, parts: int) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -10,6 +10,7 @@ from edaforge.models.arrays import offsets_of
 from edaforge.models.dependence.arcs import affordable_dag, by_variable, copy_arcs
 from edaforge.models.dependence.independence_kernels import separate
 from edaforge.models.dependence.summaries import Summary, summarise
+from edaforge.models.known_arcs import ArcOptions, KnownArcs
 from edaforge_plugins.learners.pc import orientation
 
 
@@ -38,7 +39,7 @@ class Pc(ef.Learner):
     """
 
     @dataclass(frozen=True)
-    class Options:
+    class Options(ArcOptions):
         alpha: float = ef.option(0.01, "The level of each test.", above=0, below=1)
         max_order: int = ef.option(
             8, "The most variables that a test conditions on.", minimum=0, maximum=100
@@ -51,15 +52,20 @@ class Pc(ef.Learner):
         )
 
     def fit(self, data: np.ndarray, space: Any, context: ef.Context) -> ef.Model:
+        known = self.options.known_arcs(space)
         summary = summarise(data, space, context.backend)
         dependence = summary.dependence(self.options.alpha, context.backend)
         copies = copy_arcs(dependence)
+        if known is not None:
+            dependence[known.required.max(axis=1), known.required.min(axis=1)] = 1
         dependence[copies[:, 1]] = dependence[:, copies[:, 1]] = 0
-        skeleton = self._thin(_strongest_first(dependence), summary, context)
-        arcs = np.concatenate((copies, orient(skeleton, space.n)))
-        return summary.network(data, space, affordable_dag(arcs, summary), context.backend)
+        skeleton = self._thin(_strongest_first(dependence), summary, known, context)
+        arcs = np.concatenate((copies, orient(skeleton, space.n, known)))
+        return summary.network(data, space, affordable_dag(arcs, summary, known), context.backend)
 
-    def _thin(self, pairs: np.ndarray, summary: Summary, context: ef.Context) -> Skeleton:
+    def _thin(
+        self, pairs: np.ndarray, summary: Summary, known: KnownArcs | None, context: ef.Context
+    ) -> Skeleton:
         backend, options = context.backend, self.options
         separated = []
         with backend.share(summary) as shared:
@@ -81,17 +87,24 @@ class Pc(ef.Learner):
                 for part, found in enumerate(backend.map(_test, shared, blocks, seconds=seconds)):
                     sets[part::parts] = found
                 removed = sets[:, 0] >= 0
+                if known is not None:
+                    required = known.required_matrix()
+                    removed &= ~(required[*pairs.T] | required.T[*pairs.T])
                 separated.append((pairs.compress(removed, 0), sets.compress(removed, 0)))
                 pairs = pairs.compress(~removed, 0)
         return Skeleton(pairs, separated)
 
 
-def orient(skeleton: Skeleton, n: int) -> np.ndarray:
-    """The edges as arcs with no cycle: colliders, then the rules, then an extension."""
+def orient(skeleton: Skeleton, n: int, known: KnownArcs | None = None) -> np.ndarray:
+    """The edges as arcs with no cycle: known directions, colliders, the rules, an extension."""
     pairs, separated = skeleton
     lists = _neighbour_lists(pairs, n)
     marks = np.zeros((n, n), np.uint8)
     marks[pairs, pairs[:, ::-1]] = orientation.UNDIRECTED
+    if known is not None:
+        barred = known.forbidden | known.required_matrix().T
+        directed = (marks == orientation.UNDIRECTED) & barred.T & ~barred
+        marks[directed], marks[directed.T] = orientation.ARC, orientation.REVERSED
     orientation.orient_colliders(*lists, *_separator_table(separated, n), marks)
     orientation.apply_rules(*lists, marks)
     ranks = orientation.extension_ranks(*lists, marks)[pairs]
