@@ -16,8 +16,16 @@ def edaforge_problems() -> Iterator[Entry]:
     yield Entry(
         "ising", f"{__name__}.ising:Ising", "A spin glass: a seeded ±1 torus, or an edge list."
     )
-    yield Entry("sphere", f"{__name__}.sphere:Sphere", "The sum of squares of n reals.")
-    yield Entry("rosenbrock", f"{__name__}.rosenbrock:Rosenbrock", "A curved valley in n reals.")
+    reals = f"{__name__}.real_functions"
+    yield Entry("sphere", f"{reals}:Sphere", "The sum of squares of n reals.")
+    yield Entry("rosenbrock", f"{reals}:Rosenbrock", "A curved valley in n reals.")
+    yield Entry("rastrigin", f"{reals}:Rastrigin", "A bowl with a grid of deep local minima.")
+    yield Entry("ackley", f"{reals}:Ackley", "A narrow funnel in a rippled plain.")
+    yield Entry("griewank", f"{reals}:Griewank", "A wide bowl with ripples that link variables.")
+    yield Entry("hiff", f"{__name__}.hiff:Hiff", "Hierarchical if-and-only-if: blocks of blocks.")
+    yield Entry(
+        "knapsack", f"{__name__}.knapsack:Knapsack", "A 0-1 knapsack: seeded, or from a file."
+    )
     yield Entry("trap", f"{__name__}.trap:Trap", "Deceptive blocks of bits, optionally shuffled.")
     yield Entry("nk", f"{__name__}.nk:NK", "A seeded NK landscape.")
     yield Entry(

@@ -11,7 +11,9 @@ from edaforge.models.arrays import offsets_of
 from edaforge.terms import Clauses
 from edaforge_plugins.problems.number_lines import (
     Numbers,
+    check_variables,
     file_error,
+    last_line_of,
     line_at,
     plain,
     read_numbers,
@@ -46,7 +48,7 @@ def read_dimacs(path: Path) -> tuple[int, Clauses]:
     # With a line break put in front, the lines of `text` count from 0.
     original = "\n" + plain(read_text(path)).lower()
     text = _SATLIB_END.sub("", _COMMENT.sub("\n", original))
-    last_line = max(line_at(text, len(text.rstrip())) - 1, 1)
+    last_line = max(last_line_of(text) - 1, 1)
     header, start = _header(path, text)
     weighted = header is None or header.weighted
     body = _HARD_MARK.sub("\ninf", text[start:]) if weighted else text[start:]
@@ -66,6 +68,11 @@ def read_dimacs(path: Path) -> tuple[int, Clauses]:
     is_literal = ~ends & ~starts if weighted else ~ends
     literals = numbers.take(is_literal)
     n = _number_of_variables(literals, header)
+    if header:
+        check_variables(path, line_at(text, start) - 1, n, len(literals.values))
+    elif len(literals.values):
+        largest = np.abs(literals.values).argmax()
+        check_variables(path, literals.lines[largest], n, len(literals.values))
     if header and MAX_SOFT_WEIGHT < header.top < np.inf:
         _check_none_rounds_to_top(path, text, start, header.top)
     if weighted:

@@ -10,22 +10,21 @@ from numpy.typing import ArrayLike
 
 import edaforge as ef
 from edaforge.files import read_text
+from edaforge_plugins.problems.cells import read_cells, spaced, without_comments
 from edaforge_plugins.problems.number_lines import (
     Numbers,
+    check_variables,
     file_error,
+    last_line_of,
     line_at,
-    plain,
-    read_numbers,
 )
 from edaforge_plugins.problems.summed import MAX_VARIABLES
 
 MAX_EDGES = 50_000_000
 MAX_WEIGHT = 1e90
 
-_SEPARATORS = ',;"'
-_COMMENT = re.compile(r"[#%].*")
-_HEADER = re.compile(r"^[ \t]*([0-9]+)[ \t]+([0-9]+)(?:[ \t](.*))?$", re.MULTILINE)
-_COLUMN_NAMES = re.compile(r"\s*[^\W\d].*")
+#: In text whose separators are spaces: two whole numbers, and whatever follows them.
+HEADER = re.compile(r"^[ \t]*([0-9]+)[ \t]+([0-9]+)(?:[ \t](.*))?$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,21 @@ class EdgeList:
     n: int
     pairs: np.ndarray
     weights: np.ndarray
+
+    @classmethod
+    def of(cls, entries: Numbers, n: int, first: int) -> "EdgeList":
+        """From a file's rows `i j weight`, whose n vertices count from `first`."""
+        ends, weights = entries.take(np.s_[:, :2]), entries.take(np.s_[:, 2])
+        last, indices = first + n - 1, ends.values
+        ends.refuse(
+            (indices < first) | (indices > last) | (indices != np.floor(indices)),
+            lambda index: f"the index {index} is not a whole number from {first} to {last}.",
+        )
+        weights.refuse(
+            np.abs(weights.values) > MAX_WEIGHT,
+            lambda weight: f"the weight {weight} is beyond the limit of ±{MAX_WEIGHT:g}.",
+        )
+        return cls(n, indices.astype(np.int64) - first, weights.values.copy())
 
     def diagonal(self) -> np.ndarray:
         """For each vertex, the weight that joins it to itself."""
@@ -56,39 +70,32 @@ class EdgeList:
 
 def read_edge_list(path: Path) -> EdgeList:
     """Read a plain or compressed file. Lines that repeat a pair stay, and so add up."""
-    text = _COMMENT.sub("", plain(read_text(path)))
-    for separator in _SEPARATORS:
-        text = text.replace(separator, " ")
-    n, count, start = _header(path, text)
-    # Skipping this line can hide no edge, since the edges are counted.
-    if names := _COLUMN_NAMES.match(text, start):
-        start = names.end()
-    edges = _three_to_a_line(read_numbers(path, text[start:], line_at(text, start)))
-    _check_count(edges, count, last_line=line_at(text, len(text.rstrip())))
-
-    ends, weights = edges.take(np.s_[:, :2]), edges.take(np.s_[:, 2])
-    unknown = (ends.values < 1) | (ends.values > n) | (ends.values != np.floor(ends.values))
-    ends.refuse(unknown, lambda index: f"the index {index} is not a whole number from 1 to {n}.")
-    weights.refuse(
-        np.abs(weights.values) > MAX_WEIGHT,
-        lambda weight: f"the weight {weight} is beyond the limit of ±{MAX_WEIGHT:g}.",
-    )
-    if count and not text[-1].isspace():
-        logging.getLogger("edaforge").warning(
-            f"{path}, line {weights.lines[-1]}: no line break follows the last weight, "
-            f"{weights.values[-1]:.16g}. Check that the file was not cut short."
-        )
-    return EdgeList(n, ends.values.astype(np.int64) - 1, weights.values.copy())
+    return parse_edge_list(path, without_comments(read_text(path)))
 
 
-def _header(path: Path, text: str) -> tuple[int, int, int]:
-    """The numbers of vertices and edges, and where the header ends. Titles may come before it."""
-    header = _HEADER.search(text)
+def parse_edge_list(path: Path, text: str) -> EdgeList:
+    """The edge list in a file's text, which has no comments. Titles may come before it."""
+    header = HEADER.search(spaced(text))
     if header is None:
         raise file_error(path, 1, "found no header with the numbers of variables and of entries.")
-    line, n, count = line_at(text, header.start()), float(header[1]), float(header[2])
-    if re.match(r"\s*[-+.0-9]", header[3] or ""):
+    line = line_at(text, header.start())
+    if starts_with_number(header[3]):
         raise file_error(path, line, "expected a header of two numbers: variables and entries.")
+    n, count = checked_sizes(path, line, float(header[1]), float(header[2]))
+    entries = read_entries(path, text, header.end())
+    entries.check_count(count, "entries", last_line_of(text))
+    check_variables(path, line, n, 2 * count)
+    edges = EdgeList.of(entries, n, first=1)
+    warn_if_cut_short(entries, text)
+    return edges
+
+
+def starts_with_number(text: str | None) -> bool:
+    return bool(re.match(r"\s*[-+.0-9]", text or ""))
+
+
+def checked_sizes(path: Path, line: int, n: float, count: float) -> tuple[int, int]:
+    """A header's numbers of variables and entries."""
     if not 1 <= n <= MAX_VARIABLES or count > MAX_EDGES:
         raise file_error(
             path,
@@ -96,23 +103,18 @@ def _header(path: Path, text: str) -> tuple[int, int, int]:
             f"the header claims {n:.16g} variables and {count:.16g} entries; "
             f"the limits are 1 to {MAX_VARIABLES:,}, and {MAX_EDGES:,}.",
         )
-    return int(n), int(count), header.end()
+    return int(n), int(count)
 
 
-def _three_to_a_line(numbers: Numbers) -> Numbers:
-    widths = np.bincount(numbers.lines)
-    wrong = (widths != 0) & (widths != 3)
-    if wrong.any():
-        line = int(wrong.argmax())
-        hint = " A comma separates numbers: write decimals with a point." * int(widths[line] > 3)
-        message = f"expected the 3 numbers 'i j weight', but found {widths[line]}.{hint}"
-        raise file_error(numbers.path, line, message)
-    return numbers.as_rows(3)
+def read_entries(path: Path, text: str, start: int) -> Numbers:
+    """The rows `i j weight` from a position of the text on."""
+    return read_cells(path, text, start, width=3).as_lines("i", "j", "weight")
 
 
-def _check_count(edges: Numbers, count: int, last_line: int) -> None:
-    found = len(edges.values)
-    if found != count:
-        line = last_line if found < count else edges.lines[count, 0]
-        message = f"the header announces {count} entries, but the file has {found}."
-        raise file_error(edges.path, line, message)
+def warn_if_cut_short(entries: Numbers, text: str) -> None:
+    """No count shows a cut inside the very last number."""
+    if len(entries.values) and not text[-1].isspace():
+        logging.getLogger("edaforge").warning(
+            f"{entries.path}, line {entries.lines[-1, -1]}: no line break follows the last "
+            f"weight, {entries.values[-1, -1]:.16g}. Check that the file was not cut short."
+        )

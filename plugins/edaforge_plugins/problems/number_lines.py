@@ -7,6 +7,10 @@ from pathlib import Path
 import numpy as np
 
 import edaforge as ef
+from edaforge_plugins.problems.summed import MAX_VARIABLES
+
+#: A file may have this many variables, or `VARIABLES_PER_INDEX` for each index that it lists.
+FREE_VARIABLES, VARIABLES_PER_INDEX = 100_000, 10
 
 _CHUNK = 2**22
 _IS_BLANK = np.array([bytes([byte]).isspace() for byte in range(256)])
@@ -28,6 +32,22 @@ def plain(text: str) -> str:
     return text
 
 
+def last_line_of(text: str) -> int:
+    return line_at(text, len(text.rstrip()))
+
+
+def check_variables(path: Path, line: int, n: float, indices: int) -> None:
+    """Every variable costs a run time and memory, so a few bytes may not claim millions."""
+    most = min(max(FREE_VARIABLES, VARIABLES_PER_INDEX * indices), MAX_VARIABLES)
+    if n > most:
+        raise file_error(
+            path,
+            line,
+            f"this makes {n:,.0f} variables, but the limit is {most:,} for a file that lists "
+            f"{indices:,} indices. Correct it, or number the variables without gaps.",
+        )
+
+
 @dataclass(frozen=True)
 class Numbers:
     path: Path
@@ -45,6 +65,24 @@ class Numbers:
 
     def as_rows(self, width: int) -> "Numbers":
         return Numbers(self.path, self.values.reshape(-1, width), self.lines.reshape(-1, width))
+
+    def as_lines(self, *columns: str) -> "Numbers":
+        """One row for each line, which must have a number for each of the named columns."""
+        widths = np.bincount(self.lines)
+        wrong = (widths != 0) & (widths != len(columns))
+        if wrong.any():
+            line = int(wrong.argmax())
+            expected = f"the {len(columns)} numbers '{' '.join(columns)}'"
+            raise file_error(self.path, line, f"expected {expected}, but found {widths[line]}.")
+        return self.as_rows(len(columns))
+
+    def check_count(self, count: int, what: str, last_line: int) -> None:
+        """Raise an error unless there are as many rows as a header announced."""
+        found = len(self.values)
+        if found != count:
+            line = last_line if found < count else self.lines[count, 0]
+            message = f"the header announces {count} {what}, but the file has {found}."
+            raise file_error(self.path, line, message)
 
 
 def read_numbers(path: Path, text: str, first_line: int) -> Numbers:

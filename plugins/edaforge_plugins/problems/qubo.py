@@ -2,37 +2,35 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 import edaforge as ef
-from edaforge_plugins.problems.edge_lists import EdgeList, read_edge_list
+from edaforge_plugins.problems.qubo_files import read_qubo
 from edaforge_plugins.problems.summed import SummedProblem
 
 
 class Qubo(SummedProblem):
-    """Minimise x'Qx = sum_i q_ii x_i + 2 sum_{i<j} q_ij x_i x_j, given one triangle of Q."""
+    """A quadratic function of bits, with the value and direction that its file's layout defines."""
 
     @dataclass(frozen=True)
     class Options:
-        file: Path = ef.option(help="One triangle of the matrix: 'n m', then m lines 'i j q'.")
+        file: Path = ef.option(
+            help="An edge list of one triangle, or a file of OR-Library, qbsolv or dimod (COO)."
+        )
+        direction: Literal["minimize", "maximize"] | None = ef.option(
+            None, "By default, OR-Library's layout is maximised and the others are minimised."
+        )
+        instance: int | None = ef.option(
+            None, "Which of the problems in an OR-Library file, counted from 1.", minimum=1
+        )
 
     def build(self) -> ef.Terms:
-        matrix = read_edge_list(self.options.file)
-        if _has_both_triangles(matrix):
-            raise ef.InputError(
-                f"{self.options.file} lists both triangles of a symmetric matrix. An entry off "
-                "the diagonal counts twice, so list only one."
-            )
-        return matrix.terms([[0, 0], [0, 2]], singles=matrix.diagonal(), single_costs=[0, 1])
-
-
-def _has_both_triangles(matrix: EdgeList) -> bool:
-    rows, columns = matrix.pairs.T
-    upper, lower = rows < columns, rows > columns
-    if not 0 < upper.sum() == lower.sum():
-        return False
-    above, below = (rows * matrix.n + columns)[upper], (columns * matrix.n + rows)[lower]
-    return np.array_equal(np.sort(above), np.sort(below)) and np.array_equal(
-        matrix.weights[upper][above.argsort()], matrix.weights[lower][below.argsort()]
-    )
+        quadratic = read_qubo(self.options.file, self.options.instance)
+        self.direction = self.options.direction or quadratic.direction
+        sign = -1 if self.direction == "maximize" else 1
+        levels = np.array([-1 if quadratic.on_spins else 0, 1])
+        products = quadratic.multiple * np.outer(levels, levels)
+        entries = quadratic.entries
+        return entries.terms(sign * products, entries.diagonal(), sign * levels)

@@ -31,5 +31,5 @@ class SummedProblem(ef.Problem):
     def terms(self) -> ef.Terms:
         return self._terms
 
-    def interactions(self) -> np.ndarray:
+    def interactions(self) -> np.ndarray | None:
         return self._terms.interactions()

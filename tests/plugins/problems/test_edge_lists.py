@@ -47,6 +47,10 @@ def test_each_format_keeps_its_convention(load, entries):
         TEXT.replace(" ", "\t"),
         TEXT.replace(" ", ","),
         TEXT.replace(" ", ";").replace("4;3", "4;3;"),
+        TEXT.replace(" ", ";").replace("-1.5", "-1,500"),
+        TEXT.replace(" ", "\t").replace(".", ","),
+        TEXT.replace(" ", ",").replace("-1.5", '"-1,5"'),
+        TEXT.replace(" ", ", "),
         TEXT.replace("4 3", "4 3 J"),
         TEXT.replace("4 3", "4 3\ni j weight"),
         TEXT.replace("-1.5", "\N{MINUS SIGN}15E-1  # a remark"),
@@ -71,7 +75,11 @@ def test_compressed_file(load, tmp_path):
         ("4 1\n1 2 5\n2 3 1\n3 4 1\n", "line 3: the header announces 1"),
         ("4 2\n1 2 5\n2 3\n", "line 3: expected the 3 numbers"),
         ("4 2\n1 2 5 2\n3 1\n", "line 2: expected the 3 numbers"),
-        ("4 1\n1;2;0,5\n", "line 2: .* decimals with a point"),
+        ("4 1\n1,2,0,5\n", "line 2: expected the 3 numbers"),
+        ("4 2\n1\t2\t7\n1\t3\t1,234\n", "line 3: the comma in 1,234 may mark thousands"),
+        ('4,1\n1,3,"1,234.5"\n', "line 2: the comma in 1,234.5 may mark thousands"),
+        ("4 2\n1;2;0,5\n1;3;1.234\n", "line 3: the point in 1.234 may mark thousands"),
+        ("10000000 1\n1 2 1\n", "line 1: this makes 10,000,000 variables"),
         ("4 2\n1 2 5\n\n0 3 1\n", "line 4: the index 0"),
         ("4 1\n1 5 1\n", "line 2: the index 5"),
         ("4 1\n1.5 2 1\n", "line 2: the index 1.5"),
@@ -120,3 +128,8 @@ def test_public_instances_match_a_plain_reading(instances, name):
         a, b = x[0, i], x[0, j]
         factor = {"ising": 1 - 2 * (a ^ b), "maxcut": a ^ b, "qubo": a * b * (1 + (i != j))}[name]
         assert problem.evaluate(x)[0] == factor @ table[:, 2]
+
+
+def test_vertices_without_edges_are_limited_by_the_size_of_the_file(load):
+    assert load("100000 1\n1 2 1\n").space.n == 100_000
+    assert load("200000 10000\n" + "1 2 1\n" * 10_000).space.n == 200_000

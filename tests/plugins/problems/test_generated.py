@@ -18,8 +18,19 @@ def some_rows(problem):
     return problem.space.sample(37, np.random.default_rng(0))
 
 
+FORMULAS = {
+    "sphere": lambda x: x @ x,
+    "rosenbrock": rosen,
+    "rastrigin": lambda x: 10 * len(x) + np.sum(x**2 - 10 * np.cos(2 * np.pi * x)),
+    "ackley": lambda x: (
+        20 + np.e - 20 * np.exp(-0.2 * np.mean(x**2) ** 0.5) - np.exp(np.cos(2 * np.pi * x).mean())
+    ),
+    "griewank": lambda x: 1 + x @ x / 4000 - np.cos(x / np.arange(1, len(x) + 1) ** 0.5).prod(),
+}
+
+
 @pytest.mark.parametrize(
-    "name", ["onemax", "equal-products", "ising", "sphere", "rosenbrock", "trap", "nk"]
+    "name", ["onemax", "equal-products", "ising", "trap", "nk", "hiff", "knapsack", *FORMULAS]
 )
 def test_runs_with_no_options_and_values_each_row_alone(name):
     problem = ef.plugin(name)
@@ -42,6 +53,39 @@ def test_real_functions_follow_their_formulas():
     rows = some_rows(rosenbrock)
     assert sphere.evaluate(rows) == pytest.approx((rows**2).sum(axis=1))
     assert rosenbrock.evaluate(rows) == pytest.approx(rosen(rows.T))
+
+
+@pytest.mark.parametrize("name", FORMULAS)
+@pytest.mark.parametrize("shift", [False, True, 1])
+@pytest.mark.parametrize("rotate", [False, True])
+def test_a_shift_and_a_rotation_move_the_function_and_keep_its_optimum(name, shift, rotate):
+    problem = ef.plugin(name, n=7, shift=shift, rotate=rotate, seed=2)
+    rows, centre = some_rows(problem), float(name == "rosenbrock")
+    rotation = problem.rotation if rotate else np.eye(7)
+    assert rotation @ rotation.T == pytest.approx(np.eye(7))
+    assert (np.count_nonzero(rotation) == 49) == rotate
+    expected = [FORMULAS[name](rotation @ (x - problem.solution) + centre) for x in rows]
+    assert problem.evaluate(rows) == pytest.approx(expected)
+    assert problem.evaluate(rows).tolist() == [problem.evaluate([x])[0] for x in rows]
+    assert problem.evaluate(problem.space.check([problem.solution])) == problem.optimum == 0
+    if shift is True:
+        assert len({*problem.solution, *ef.plugin(name, n=7, shift="true").solution}) == 14
+    else:
+        assert set(problem.solution) == {centre + shift}
+
+
+@pytest.mark.parametrize(("n", "shuffle"), [(2, False), (8, False), (8, True)])
+def test_hiff_follows_its_recursion(n, shuffle):
+    def hiff(bits):
+        half = len(bits) // 2
+        parts = hiff(bits[:half]) + hiff(bits[half:]) if half else 0
+        return parts + len(bits) * (len(set(bits)) == 1)
+
+    problem, rows = ef.plugin("hiff", n=n, shuffle=shuffle), every_row(n)
+    expected = [hiff(x[problem.order]) for x in rows]
+    assert problem.evaluate(rows).tolist() == expected
+    assert problem.optimum == max(expected)
+    assert (problem.order.tolist() != list(range(n))) == shuffle
 
 
 def test_equal_products_matches_exact_arithmetic():
@@ -113,6 +157,10 @@ def test_nk_is_the_mean_of_its_tables(neighbours, k):
         ("onemax", {"n": 10**12}),
         ("rosenbrock", {"n": 1}),
         ("maxcut", {}),
+        ("hiff", {"n": 12}),
+        ("rastrigin", {"shift": 6}),
+        ("rastrigin", {"shift": "nan"}),
+        ("sphere", {"n": 10**6, "rotate": True}),
     ],
 )
 def test_senseless_options_are_refused(name, options):

@@ -77,6 +77,8 @@ def test_habits_of_real_files_change_nothing(load, text):
         ("c\np cnf 99999999999 1\n1 0\n", "line 2: the header claims"),
         ("p wcnf 4 1 9\n-3 1 0\n", "line 2: the weight -3 is negative"),
         ("h 1 0\n2 99999999999 0\n", "line 2: the literal 99999999999"),
+        ("p cnf 10000000 1\n1 0\n", "line 1: this makes 10,000,000 variables"),
+        ("h 1 0\n2 -9000000 0\n", "line 2: this makes 9,000,000 variables"),
         ("h 1 2\n3 1 0\n", "line 1: without a 'p' line"),
         ('c "ncls": 3,\nh 1 0\n2 1 0\n', 'line 3: the "ncls" comment announces 3'),
         (f"{2**52} 1 0\n{2**52} 2 0\n", "line 2: the soft weights add up"),
