@@ -31,7 +31,9 @@ from edaforge.support.errors import InputError
 FilePath = str | os.PathLike[str]
 
 MAX_STATES = 2**26
-"""The most states in a file, since a variable with no table costs the file nothing."""
+"""The most states in a file."""
+MAX_IDLE_STATES = 2**20
+"""The most states of a file's variables that are in no table, and so cost the file nothing."""
 
 
 def read_uai(path: FilePath) -> FactorGraph:
@@ -59,6 +61,9 @@ def read_uai(path: FilePath) -> FactorGraph:
     fault = scope_fault(size, arities, scopes)
     if fault:
         raise tokens.error(heads[fault[0]], fault[1])
+    if np.delete(cardinalities, scopes).sum() > MAX_IDLE_STATES:
+        message = f"The variables that are in no table have more than {MAX_IDLE_STATES:,} states."
+        raise tokens.error(1, message)
 
     scope_offsets = offsets_of(arities)
     sizes = table_sizes(cardinalities, scope_offsets, scopes)

@@ -111,3 +111,9 @@ def test_public_models_against_their_references(instances):
             assert answer.log_partition / math.log(10) == pytest.approx(stated, rel=1e-5)
             compared += 1
     assert compared >= 4
+
+
+def test_a_few_bytes_cannot_claim_millions_of_states(tmp_path):
+    (tmp_path / "idle.uai").write_text("MARKOV 2 2 60000000 1 1 0 2 1 1\n")
+    with pytest.raises(ef.InputError, match="in no table"):
+        ef.plugin("uai", file=tmp_path / "idle.uai")
