@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint, NonlinearConstraint
 
 import edaforge as ef
-from edaforge.run.constraints import Constraints
 from edaforge.spaces.encoding import encoding_of, from_description
 from edaforge.spaces.variables import plain
 
@@ -126,11 +125,14 @@ def test_infeasible_result_says_so_and_reaches_no_target():
 
 
 def test_constraints_that_would_be_misread():
-    x = np.zeros(2)
-    assert Constraints({"type": "ineq", "fun": lambda x: math.nan}).violation(x) == math.inf
-    assert Constraints({"type": "ineq", "fun": lambda x: math.inf}).violation(x) == 0
+    def run(function):
+        constraint = {"type": "ineq", "fun": function}
+        return ef.minimize(sum, [(0, 1)] * 2, constraints=constraint, max_evaluations=3)
+
+    assert run(lambda x: math.nan).violation > 1e308
+    assert run(lambda x: math.inf).violation == 0
     with pytest.raises(ef.InputError, match="must return numbers"):
-        Constraints({"type": "ineq", "fun": lambda x: x[0] > 1}).violation(x)
+        run(lambda x: x[0] > 1)
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "ebna-bic"])

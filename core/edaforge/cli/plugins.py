@@ -61,7 +61,9 @@ def _details(item: Registered) -> dict[str, Any]:
         "provider": item.provider,
         "summary": item.entry.summary,
         "description": inspect.cleandoc(plugin_class.__doc__ or ""),
-        "domains": [] if item.kind in ("problem", "backend") else list(plugin_class.domains),
+        "domains": []
+        if item.kind in ("problem", "backend")
+        else list(plugin_class.domains or ["any"]),
         "options": describe_options(plugin_class.Options),
     }
 

@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from edaforge.cli.summary import print_summary
-    from edaforge.run.composition import choose_backend
+    from edaforge.parallel.choosing import choose_backend
 
     layers = _layers(args)
     values = {key: value for layer in layers for key, value in layer.values.items()}
@@ -71,16 +71,17 @@ def main(args: argparse.Namespace) -> int:
 
 def _run(plugins: Sequence[Plugin], values: dict[str, Any], backend: Backend) -> Result:
     from edaforge.cli.progress import Progress
+    from edaforge.plugin.choosing import instantiate
     from edaforge.run.api import optimize
-    from edaforge.run.composition import instantiate
 
     problem = _problem_among(instantiate(plugins))
     parts = [part for part in plugins if part is not problem]
     settings = build_options(Settings, _take(values, Settings), "the run")
     keywords = values | vars(settings)
     keywords["rng"] = keywords.pop("seed")
-    if not settings.noisy:
-        del keywords["noisy"]  # a resumed run keeps its own
+    for flag in ("noisy", "asynchronous"):
+        if not keywords[flag]:
+            del keywords[flag]  # a resumed run keeps its own
     watched = any(part.kind == "observer" for part in parts)  # which may print by itself
     with Progress(settings, backend.is_manager and not watched) as progress:
         return optimize(problem, plugins=parts, callback=progress.callback, **keywords)

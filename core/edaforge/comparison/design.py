@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from edaforge.comparison.trial import Trial, just_short_of, sign_of
 from edaforge.plugin.base import Plugin
+from edaforge.plugin.choosing import instantiate
 from edaforge.plugin.registry import load_plugins, registry
-from edaforge.run.composition import instantiate
 from edaforge.run.constraints import Constraints
 from edaforge.run.objective import FunctionProblem, as_problem
 from edaforge.run.optimizer import Optimizer

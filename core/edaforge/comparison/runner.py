@@ -15,8 +15,9 @@ from edaforge.comparison.design import Design, run_trial
 from edaforge.comparison.results import Comparison
 from edaforge.comparison.trial import Trial
 from edaforge.parallel.backend import Backend, Shared
+from edaforge.parallel.choosing import choose_backend
+from edaforge.plugin.choosing import instantiate
 from edaforge.plugin.registry import plugin
-from edaforge.run.composition import choose_backend, instantiate
 from edaforge.support.errors import InputError
 
 MAX_TRIALS = 1_000_000

@@ -1,12 +1,34 @@
 """One row of figures per generation."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from edaforge.support.storable import storable
+
 PHASES = ("learn", "sample", "improve", "evaluate", "replace", "select")
 _COUNTS = {"generation", "nfev", "distinct", "population", "restarts"}
+
+
+@storable
+class PhaseClock:
+    """The seconds that one generation has spent in each phase."""
+
+    def __init__(self) -> None:
+        self.seconds = dict.fromkeys(PHASES, 0.0)
+        self.start()
+
+    def start(self) -> None:
+        """Leave out the time since the last phase ended."""
+        self._since = time.perf_counter()
+
+    def end(self, phase: str) -> None:
+        """Book the time since the last phase ended to `phase`."""
+        now = time.perf_counter()
+        self.seconds[phase] += max(now - self._since, 0.0)
+        self._since = now
 
 
 class History:

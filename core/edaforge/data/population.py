@@ -1,10 +1,11 @@
-"""Evaluated solutions, and the one order in which they rank."""
+"""Evaluated solutions."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from edaforge.data.ranking import best_position, is_better, rank_order, ranks
 from edaforge.spaces.base import Space
 
 
@@ -32,6 +33,14 @@ class Population:
         """Row numbers from best to worst: by violation, then cost, then position."""
         return rank_order(self.cost, self.violation)
 
+    def ranks(self) -> np.ndarray:
+        """For each row, the number of rows that are strictly better."""
+        return ranks(self.cost, self.violation)
+
+    def beats(self, rivals: Self) -> np.ndarray:
+        """Row by row, whether it is strictly better than its rival, or than the only one."""
+        return is_better(self.cost, self.violation, rivals.cost, rivals.violation)
+
     def best(self, count: int) -> Self:
         """The best `count` rows, best first."""
         cost = self.cost
@@ -56,24 +65,15 @@ class Population:
         )
 
 
-def rank_order(cost: np.ndarray, violation: np.ndarray) -> np.ndarray:
-    """Positions from best to worst: by violation, then cost, then position."""
-    if violation.any():
-        return np.lexsort((cost, violation))
-    if len(cost) > 2000 and cost.min() > -(2**15) and cost.max() < 2**15:
-        # NumPy sorts 16-bit integers by radix, several times faster than floats.
-        whole = cost.astype(np.int16)
-        cost = whole if np.array_equal(whole, cost) else cost
-    return cost.argsort(kind="stable")
-
-
 def better_of(best: Population | None, candidates: Population) -> Population | None:
     """`best` itself, unless a candidate is strictly better. The first of equals wins."""
     if not len(candidates):
         return best
     cost, violation = candidates.cost, candidates.violation
-    row = int(candidates.order()[0] if violation.any() else cost.argmin())
-    if best is not None and (violation[row], cost[row]) >= (best.violation[0], best.cost[0]):
+    row = best_position(cost, violation)
+    if best is not None and not is_better(
+        cost[row], violation[row], best.cost[0], best.violation[0]
+    ):
         return best
     return candidates.take(np.array([row]))
 

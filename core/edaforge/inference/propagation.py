@@ -71,7 +71,8 @@ def backend_for(plugins: Any, workers: int | None) -> Backend:
     if not plugins and workers is None:
         return Backend()
 
-    from edaforge.run.composition import choose_backend, instantiate
+    from edaforge.parallel.choosing import choose_backend
+    from edaforge.plugin.choosing import instantiate
 
     chosen = instantiate(plugins)
     if len(chosen) > 1 or any(part.kind != "backend" for part in chosen):

@@ -37,6 +37,16 @@ class Hooks:
         return ()
 
     @hookspec
+    def edaforge_searches(self) -> Iterable[Entry]:
+        """Ways to propose rows and learn from their outcomes."""
+        return ()
+
+    @hookspec
+    def edaforge_fitted_models(self) -> Iterable[Entry]:
+        """Models of one objective or constraint, fitted to the evaluations."""
+        return ()
+
+    @hookspec
     def edaforge_learners(self) -> Iterable[Entry]:
         """Ways to fit a model to the selected rows."""
         return ()
@@ -100,6 +110,8 @@ class Hooks:
 HOOKS = {
     "problem": "edaforge_problems",
     "algorithm": "edaforge_algorithms",
+    "search": "edaforge_searches",
+    "fitted-model": "edaforge_fitted_models",
     "learner": "edaforge_learners",
     "score": "edaforge_scores",
     "sampler": "edaforge_samplers",

@@ -12,14 +12,17 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import numpy as np
 
 from edaforge.parallel.backend import Shared
-from edaforge.run.composition import Plugins, choose_backend, instantiate
+from edaforge.parallel.choosing import choose_backend
+from edaforge.plugin.choosing import Plugins, instantiate
 from edaforge.run.constraints import Constraints
 from edaforge.run.evaluation import Evaluator, Objective
 from edaforge.run.objective import as_problem
 from edaforge.run.optimizer import Optimizer
 from edaforge.spaces.encoding import encoding_of
-from edaforge.steps.interfaces import Algorithm, Direction
+from edaforge.steps.interfaces import Direction
+from edaforge.steps.recipe import Algorithm
 from edaforge.steps.result import Result
+from edaforge.support import clock
 from edaforge.support.errors import InputError, suggest
 from edaforge.support.signals import interrupts_deferred
 
@@ -48,6 +51,8 @@ class Keywords(TypedDict, total=False):
     constraints: Any
     repair: Callable[[Any], Any] | None
     noisy: bool
+    in_flight: int | None
+    asynchronous: bool
 
 
 def minimize(objective: Any, space: Any = None, **keywords: Unpack[Keywords]) -> Result:
@@ -147,13 +152,13 @@ def _drive(optimizer: Optimizer, evaluator: Evaluator, folder: RunFolder | None)
             if errors or not len(rows):
                 continue
             pause = time.time() + evaluator.stretch(folder.EVALUATION_SLICE) if folder else np.inf
-            done = evaluator.evaluate(rows, min(pause, optimizer.deadline))
+            done = evaluator.evaluate(rows, min(pause, clock.wall_time(optimizer.deadline)))
             if done.error is not None:
                 vars(done.error)["from_objective"] = True  # the command line shows its traceback
                 errors.append(done.error)
                 failed_calls = done.failed_calls
             with whole_step():
-                optimizer.tell_rows(positions[done.rows], done.values, done.violation)
+                optimizer.tell_rows(positions[done.rows], done.measured)
     except BaseException as error:
         errors.append(error)
     try:

@@ -1,104 +1,88 @@
-"""One generation's rows, from when they are proposed until all have a value."""
+"""The rows of one proposal, from when they are proposed until all have a value."""
 
-from collections import defaultdict, deque
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any
 
 import numpy as np
 
-from edaforge.data.journal import Archive
-from edaforge.data.population import Population
-from edaforge.spaces.encoding import Encoding
-from edaforge.support.hashing import first_occurrences, row_keys
+from edaforge.data.history import PhaseClock
+from edaforge.data.measurements import Measurements
+from edaforge.support.storable import storable
 
 
-@dataclass
+@storable
+@dataclass(eq=False)
 class Batch:
-    """Values may arrive in any order and any number of parts, with the same outcome."""
+    """Values may arrive in any order and any number of parts, with the same outcome.
+
+    Its rows are the user's starting points, the proposal, and then any that the run adds: repeats
+    that measure noise, or one new solution. Those that cost an evaluation have ids, in a row.
+    """
 
     x: np.ndarray
-    cost: np.ndarray
-    violation: np.ndarray
-    #: The rows that cost an evaluation, and those of them that are still without a value.
+    #: The code of each row's source in the journal.
+    sources: np.ndarray
+    #: The positions of the rows that cost an evaluation. The id of `fresh[i]` is `first_id + i`.
     fresh: np.ndarray
-    waiting: np.ndarray
-    #: For each row, the first row that equals it; None if duplicates are evaluated too.
-    source: np.ndarray | None = None
-    #: The rows that are repeats of earlier solutions, to measure noise, and not offspring.
-    repeats: list[int] = field(default_factory=lambda: [0, 0])
+    first_id: int
+    #: The number of starting points, and of the proposal's rows that follow them.
+    starts: int = 0
+    proposed: int = 0
+    #: The number of rows that the search proposed, before a budget cut them; None if not asked.
+    asked: int | None = None
+    repeats: int = 0
+    memo: Any = None
+    is_generation: bool = True
+    #: A hash of each row's solution, if solutions that are known are looked up.
+    keys: np.ndarray | None = None
+    #: What the search wants in the history.
+    notes: dict[str, float] = field(default_factory=dict)
+    marked: dict[str, int] = field(default_factory=dict)
+    phases: PhaseClock = field(default_factory=PhaseClock)
 
-    @classmethod
-    def of(cls, x: np.ndarray, known: Archive | None = None) -> Self:
-        """With `known`, rows that it holds take their cost from it, and duplicates wait as one."""
-        cost, violation = np.full(len(x), np.inf), np.full(len(x), np.inf)
-        positions = np.arange(len(x))
-        if known is None:
-            return cls(x, cost, violation, positions, positions)
-        keys = known.keys_of(x)
-        numbers, source = known.find_keys(keys), first_occurrences(keys)
-        seen = numbers >= 0
-        cost[seen], violation[seen] = known.cost[numbers[seen]], known.violation[numbers[seen]]
-        fresh = positions[~seen & (source == positions)]
-        return cls(x, cost, violation, fresh, fresh, source)
+    def __post_init__(self) -> None:
+        #: The places in `fresh` that have no value yet, in rising order.
+        self.waiting = np.arange(len(self.fresh))
+        self._places: list[np.ndarray] = []
+        self._measured: list[Measurements] = []
 
-    def rows(self, positions: np.ndarray) -> np.ndarray:
-        """These rows, which are in rising order. All of them need no copy."""
-        return self.x if len(positions) == len(self.x) else self.x.take(positions, axis=0)
+    @property
+    def end_id(self) -> int:
+        """The id after its last."""
+        return self.first_id + len(self.fresh)
 
-    def place(self, rows: np.ndarray, encoding: Encoding) -> np.ndarray:
-        """The positions of told rows. One that was not asked for takes a waiting row's place."""
-        asked = encoding.canonical(self.rows(self.waiting[: len(rows)]))
-        if np.array_equal(asked, rows):
-            return self.waiting[: len(rows)]
-        queues: dict[int, deque[int]] = defaultdict(deque)
-        waiting_keys = row_keys(encoding.canonical(self.rows(self.waiting)))
-        for key, position in zip(waiting_keys.tolist(), self.waiting.tolist(), strict=True):
-            queues[key].append(position)
-        matches = [queues[key].popleft() if queues[key] else -1 for key in row_keys(rows).tolist()]
-        positions = np.array(matches, np.int64)
-        foreign = positions < 0
-        if foreign.any():
-            taken = np.append(positions, range(*self.repeats))  # a repeat keeps its place
-            positions[foreign] = self._make_room(np.setdiff1d(self.waiting, taken), rows[foreign])
-        return positions
+    @property
+    def first_waiting_id(self) -> int:
+        """The lowest id without a value, or `end_id`."""
+        return self.first_id + int(self.waiting[0]) if len(self.waiting) else self.end_id
 
-    def _make_room(self, free: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        added = np.arange(len(self.x), len(self.x) + max(len(rows) - len(free), 0))
-        self.x = np.concatenate((self.x, rows[: len(added)]))
-        self.cost = np.append(self.cost, np.full(len(added), np.inf))
-        self.violation = np.append(self.violation, np.full(len(added), np.inf))
-        self.fresh, self.waiting = np.append(self.fresh, added), np.append(self.waiting, added)
-        positions = np.append(free, added)[: len(rows)]
-        self.x[positions] = rows
-        if self.source is not None:
-            self.source = np.append(self.source, added)
-            copies = np.isin(self.source, positions)
-            self.x[copies] = self.x[self.source[copies]]
-        return positions
+    def rows(self, places: np.ndarray) -> np.ndarray:
+        """The rows at these rising places in `fresh`. All of them need no copy."""
+        return self.x if len(places) == len(self.x) else self.x.take(self.fresh[places], axis=0)
 
-    def record(self, positions: np.ndarray, cost: np.ndarray, violation: np.ndarray) -> None:
-        """Store the values of waiting rows. A NaN ranks below every number, feasible or not."""
-        failed = np.isnan(cost)
-        self.cost[positions] = np.where(failed, np.inf, cost)
-        self.violation[positions] = np.where(failed, np.inf, np.fmin(violation, _WORST_VIOLATION))
-        if len(positions) == len(self.waiting):
+    def replace(self, places: np.ndarray, rows: np.ndarray, keys: np.ndarray) -> None:
+        """Let other rows, with these keys, take the place of waiting ones."""
+        self.x = self.x.copy()  # the search may still hold the array
+        self.x[self.fresh[places]] = rows
+        if self.keys is not None:
+            self.keys[self.fresh[places]] = keys
+
+    def record(self, places: np.ndarray, measured: Measurements) -> None:
+        """Store the outcomes of waiting rows."""
+        self._places.append(places)
+        self._measured.append(measured)
+        if len(places) == len(self.waiting):
             self.waiting = self.waiting[:0]
         else:
-            self.waiting = np.setdiff1d(self.waiting, positions, assume_unique=True)
+            self.waiting = np.delete(self.waiting, np.searchsorted(self.waiting, places))
 
-    def evaluated(self) -> Population:
-        """The rows that have cost an evaluation so far."""
-        told = np.setdiff1d(self.fresh, self.waiting) if len(self.waiting) else self.fresh
-        everything = Population(self.x, self.cost, self.violation)
-        return everything if len(told) == len(self.x) else everything.take(told)
-
-    def offspring(self) -> Population:
-        """Once nothing waits: every row but the repeats, in the order of sampling."""
-        if self.source is not None:
-            return Population(self.x, self.cost[self.source], self.violation[self.source])
-        everything = Population(self.x, self.cost, self.violation)
-        start, stop = self.repeats
-        return everything.take(np.r_[:start, stop : len(self.x)]) if stop > start else everything
-
-
-_WORST_VIOLATION = np.finfo(np.float64).max
+    def told(self) -> tuple[np.ndarray, Measurements]:
+        """The places that have a value, in rising order, and their outcomes."""
+        if not self._places:
+            return self.waiting[:0], Measurements(np.empty(0))
+        places, measured = np.concatenate(self._places), Measurements.join(self._measured)
+        if (places[1:] < places[:-1]).any():
+            order = places.argsort()
+            places, measured = places[order], measured.take(order)
+        self._places, self._measured = [places], [measured]
+        return places, measured

@@ -1,4 +1,4 @@
-"""SciPy's forms of constraint, as one measure of how far a solution is from feasible."""
+"""SciPy's forms of constraint, and how far an evaluation is from feasible."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from edaforge.data.measurements import Measurements
 from edaforge.spaces.base import numeric_array
 from edaforge.support.errors import InputError
 
@@ -23,21 +24,25 @@ class _Constraint:
     high: Any
     args: Sequence[Any] = ()
 
-    def violation(self, x: Any) -> float:
+    def values(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
+        """A value for each finite bound, which holds at 0 or less, and one for each equality."""
         returned = self.function(x, *self.args)
         if returned is None or np.asarray(returned).dtype == bool:
             raise InputError(f"A constraint must return numbers, but one returned {returned!r}.")
-        value = numeric_array(returned, "a constraint's value")
-        if np.isnan(value).any():
-            return math.inf
+        value = numeric_array(returned, "a constraint's value").ravel()
         try:
-            with np.errstate(invalid="ignore"):
-                return float(np.fmax(np.fmax(self.low - value, value - self.high), 0.0).sum())
+            low, high = (
+                np.broadcast_to(np.ravel(end), value.shape) for end in (self.low, self.high)
+            )
         except ValueError:
-            bounds = np.size(self.low)
+            bounds = max(np.size(self.low), np.size(self.high))
             raise InputError(
                 f"A constraint has {value.size} values, but {bounds} bounds."
             ) from None
+        equal = low == high
+        below, above = np.isfinite(low) & ~equal, np.isfinite(high) & ~equal
+        sides = low[below] - value[below], value[above] - high[above]
+        return np.concatenate(sides), value[equal] - low[equal]
 
 
 def _linear(x: Any, matrix: Any) -> np.ndarray:
@@ -61,9 +66,24 @@ class Constraints:
     def __len__(self) -> int:
         return len(self._constraints)
 
-    def violation(self, x: Any) -> float:
-        """The summed distance of every constrained value from its allowed range."""
-        return sum(constraint.violation(x.copy()) for constraint in self._constraints)
+    def values(self, solutions: Any) -> dict[str, np.ndarray]:
+        """The `constraints` and `equalities` of `Measurements`, as far as there are any."""
+        rows = [[each.values(x.copy()) for each in self._constraints] for x in solutions]
+        columns = {
+            name: np.array([np.concatenate([pair[side] for pair in row]) for row in rows], float)
+            for side, name in enumerate(("constraints", "equalities"))
+        }
+        return {name: column for name, column in columns.items() if column.size}
+
+    def violation(self, measured: Measurements) -> np.ndarray:
+        """Each row's summed distance from feasible. It is infinite where a constraint is NaN."""
+        total = np.zeros(len(measured)) if measured.violation is None else measured.violation
+        if measured.constraints is not None:
+            total = total + np.maximum(measured.constraints, 0).sum(axis=1)
+        if measured.equalities is not None:
+            excess = np.abs(measured.equalities) - EQUALITY_TOLERANCE
+            total = total + np.maximum(excess, 0).sum(axis=1)
+        return np.where(np.isnan(total), np.inf, total) if total.any() else total
 
 
 def _converted(given: Any) -> _Constraint:
@@ -83,5 +103,4 @@ def _converted(given: Any) -> _Constraint:
         raise InputError(
             f"Expected a dict, LinearConstraint, NonlinearConstraint or Bounds, not {given!r}."
         )
-    slack = np.where(np.equal(low, high), EQUALITY_TOLERANCE, 0.0)
-    return _Constraint(function, low - slack, high + slack, args)
+    return _Constraint(function, low, high, args)

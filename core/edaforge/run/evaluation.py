@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from edaforge.data.measurements import Measurements, Outcome
 from edaforge.parallel.backend import Backend, Shared, Unfinished, even_slices
 from edaforge.run.constraints import Constraints
-from edaforge.run.objective import checked_value, checked_values
+from edaforge.run.measuring import checked_value, measure_many, with_constraints
 from edaforge.spaces.encoding import Encoding
 from edaforge.steps.interfaces import Problem
 
@@ -38,11 +39,10 @@ class Objective:
         return self.encoding.choices()
 
 
-class Outcome(NamedTuple):
-    """The values of a block's leading rows: all of them, unless time ran out or a call failed."""
+class BlockResult(NamedTuple):
+    """The outcomes of a block's leading rows: all of them, unless time ran out or a call failed."""
 
-    values: np.ndarray
-    violation: np.ndarray
+    measured: Measurements
     seconds: float
     #: Solutions that the objective was given, but that got no value.
     failed_calls: int = 0
@@ -52,76 +52,42 @@ class Evaluated(NamedTuple):
     """The rows that got a value, by their numbers, and the first error."""
 
     rows: np.ndarray
-    values: np.ndarray
-    violation: np.ndarray
+    measured: Measurements
     error: BaseException | None
     failed_calls: int
 
 
-def evaluate_block(objective: Objective, block: tuple[np.ndarray, float, bool]) -> Outcome:
+def evaluate_block(objective: Objective, block: tuple[np.ndarray, float, bool]) -> BlockResult:
     """Evaluate rows until a deadline. The values before an error survive it.
 
     The first block makes one call however late it starts, so that a run always gets on.
     """
     rows, deadline, is_first = block
-    started = time.perf_counter()
-    values: Any = []
-    violation: Any = []
-    error, failed_calls = None, 0
+    problem, started = objective.problem, time.perf_counter()
+    returned: Any = []
+    count, error, failed_calls = 0, None, 0
     try:
-        if objective.problem.row_by_row:
-            _evaluate_each(objective, block, values, violation)
+        if problem.row_by_row:
+            for x in objective.encoding.decode(rows):
+                if time.time() >= deadline and (count or not is_first):
+                    break
+                value = problem.evaluate_one(x)
+                returned.append(value if isinstance(value, Outcome) else checked_value(value))
+                count += 1
         elif is_first or time.time() < deadline:
-            values, violation = _evaluate_together(objective, rows)
+            solutions = rows if problem.compiled else objective.encoding.decode(rows)
+            returned, count = problem.evaluate(solutions), len(rows)
     except BaseException as caught:
-        error, failed_calls = caught, 1 if objective.problem.row_by_row else len(rows)
-    violation = violation[: len(values)] if len(violation) else np.zeros(len(values))
-    seconds = time.perf_counter() - started
-    outcome = Outcome(np.asarray(values, float), np.asarray(violation), seconds, failed_calls)
+        error, failed_calls = caught, 1 if problem.row_by_row else len(rows)
+    measured = measure_many(returned, count, "the objective's values")
+    if count:
+        measured = with_constraints(
+            measured, rows[:count], problem, objective.encoding, objective.constraints
+        )
+    result = BlockResult(measured, time.perf_counter() - started, failed_calls)
     if error is not None:
-        raise Unfinished(outcome, error)
-    return outcome
-
-
-def _evaluate_each(
-    objective: Objective, block: tuple[np.ndarray, float, bool], values: list, violation: list
-) -> None:
-    rows, deadline, is_first = block
-    problem, evaluate_one = objective.problem, objective.problem.evaluate_one
-    constrained = bool(objective.constraints) or type(problem).violation is not Problem.violation
-    for index, x in enumerate(objective.encoding.decode(rows)):
-        if time.time() >= deadline and (index or not is_first):
-            return
-        if constrained:
-            violation.append(_violation(objective, rows[index : index + 1])[0])
-        values.append(checked_value(evaluate_one(x)))
-
-
-def _evaluate_together(objective: Objective, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    violation = _violation(objective, rows)
-    values = objective.problem.evaluate(_solutions(objective.problem, objective.encoding, rows))
-    return checked_values(values, len(rows), "the objective's values"), violation
-
-
-def _violation(objective: Objective, rows: np.ndarray) -> np.ndarray:
-    return total_violation(objective.problem, objective.encoding, objective.constraints, rows)
-
-
-def total_violation(
-    problem: Problem | None, encoding: Encoding, constraints: Constraints, rows: np.ndarray
-) -> np.ndarray:
-    """How far each row is from feasible, by the problem's own measure and by the constraints."""
-    total = np.zeros(len(rows))
-    if problem is not None and type(problem).violation is not Problem.violation:
-        own = problem.violation(_solutions(problem, encoding, rows))
-        total += 0.0 if own is None else checked_values(own, len(rows), "the violations")
-    if constraints:
-        total += [constraints.violation(x) for x in encoding.decode(rows)]
-    return total
-
-
-def _solutions(problem: Problem, encoding: Encoding, rows: np.ndarray) -> Any:
-    return rows if problem.compiled else encoding.decode(rows)
+        raise Unfinished(result, error)
+    return result
 
 
 class Evaluator:
@@ -142,7 +108,7 @@ class Evaluator:
         deadline = max(deadline, time.time() + 0.01)
         if len(slices) == 1 and self._backend.workers > 1:
             deadline = min(deadline, time.time() + _LONGEST_UNSHARED_SECONDS)
-        finished: dict[int, Outcome] = {}
+        finished: dict[int, BlockResult] = {}
         error = None
         try:
             self._backend.map(
@@ -157,17 +123,18 @@ class Evaluator:
         except BaseException as caught:
             error = caught
         # A copy, since a block that the backend gave up on may still end in another thread.
-        numbered = sorted(finished.copy().items()) or [(0, Outcome(np.empty(0), np.empty(0), 0.0))]
+        numbered = sorted(finished.copy().items()) or [
+            (0, BlockResult(Measurements(np.empty(0)), 0.0))
+        ]
         outcomes = [outcome for _, outcome in numbered]
-        done = np.concatenate([slices[i].start + np.arange(len(o.values)) for i, o in numbered])
+        done = np.concatenate([slices[i].start + np.arange(len(o.measured)) for i, o in numbered])
         if len(done):
             self._seconds_per_row = sum(outcome.seconds for outcome in outcomes) / len(done)
         if len(done) == len(rows):
             self._fixed_rows = None
         return Evaluated(
             done,
-            np.concatenate([outcome.values for outcome in outcomes]),
-            np.concatenate([outcome.violation for outcome in outcomes]),
+            Measurements.join([outcome.measured for outcome in outcomes]),
             error,
             sum(outcome.failed_calls for outcome in outcomes),
         )

@@ -6,7 +6,7 @@ from typing import Self
 
 from edaforge.run.settings import Settings
 from edaforge.steps.context import Context
-from edaforge.steps.interfaces import Recipe
+from edaforge.steps.recipe import Recipe
 
 FALLBACK_GENERATIONS = 250
 
@@ -48,14 +48,18 @@ class Limits:
             return "Reached the problem's known optimum."
         return None
 
-    def spent(self, context: Context) -> str | None:
-        """Which budget has run out, if any. `context.generation` is the one to come."""
-        if not self.remaining(context.nfev):
+    def used_up(self, nfev: int, context: Context) -> str | None:
+        """Whether the evaluations or the seconds have run out, as they may within a generation."""
+        if not self.remaining(nfev):
             return f"Reached the limit on evaluations, {self.max_evaluations:,}."
+        if nfev and context.out_of_time():
+            return f"Reached the limit on seconds, {self.max_time:g}."
+        return None
+
+    def ended(self, context: Context) -> str | None:
+        """Whether the last generation ended the run. `context.generation` is the one to come."""
         if self.generations is not None and context.generation > self.generations:
             return f"Reached the limit on generations, {self.generations:,}."
-        if context.nfev and context.out_of_time():
-            return f"Reached the limit on seconds, {self.max_time:g}."
         idle = context.nfev - context.improved_at
         if self.patience is not None and idle >= max(self.patience, context.improved_at):
             return f"No improvement in the last {idle:,} evaluations."

@@ -4,23 +4,27 @@ from collections.abc import Callable
 
 import numpy as np
 
-from edaforge.data.journal import Archive
 from edaforge.steps.context import Context
 
 MOST_DRAWS_WITH_REPAIR = 8192
 
 
 def unseen_rows(
-    known: Archive, context: Context, repair: Callable[[np.ndarray], np.ndarray] | None
+    unseen_among: Callable[[np.ndarray], np.ndarray],
+    context: Context,
+    repair: Callable[[np.ndarray], np.ndarray] | None,
 ) -> np.ndarray:
     """One new row, or a few if repairs make them costly to find; none if the search fails."""
-    # Were one solution in len(known) + 1 unseen, uniform draws would miss it once in e^30.
-    draws, count = MOST_DRAWS_WITH_REPAIR if repair else 30 * (len(known) + 1), 4
+    known = len(context.journal) + len(context.pending)
+    # Were one solution in known + 1 unseen, uniform draws would miss it once in e^30.
+    draws, count = MOST_DRAWS_WITH_REPAIR if repair else 30 * (known + 1), 4
     while True:
         rows = context.space.sample(count, context.rng)
         if repair:
-            rows = repair(_blended(rows, known.x, context.rng))
-        unseen = rows[known.find(rows) < 0]
+            rows = repair(
+                _blended(rows, context.journal.x, context.rng) if len(context.journal) else rows
+            )
+        unseen = unseen_among(rows)
         draws, count = draws - count, min(2 * count, 4096)
         if len(unseen) or draws <= 0:
             return unseen[: 8 if repair else 1]

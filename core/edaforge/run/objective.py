@@ -1,6 +1,5 @@
-"""Whatever a user optimises, as a `Problem`, and the checks on what it returns."""
+"""Whatever a user optimises, as a `Problem`."""
 
-import numbers
 from collections.abc import Callable
 from typing import Any
 
@@ -65,27 +64,3 @@ def _ioh_setting(problem: Any) -> tuple[Any, Direction]:
         space = Binary(len(low))
     maximized = problem.meta_data.optimization_type.name == "MAX"
     return space, "maximize" if maximized else "minimize"
-
-
-def checked_value(value: Any) -> float:
-    """What the objective returned for one solution, as a float."""
-    if isinstance(value, float | int | np.integer):
-        return float(value)
-    return float(checked_values(value, 1, "the objective's value")[0])
-
-
-def checked_values(values: Any, count: int, what: str) -> np.ndarray:
-    """Exactly `count` real numbers, as a flat float64 array. A column is accepted too."""
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        array = np.array(None)
-    is_real = array.dtype.kind in "biuf" or (
-        array.dtype.kind == "O" and all(isinstance(item, numbers.Number) for item in array.flat)
-    )
-    expected = "one real number" if count == 1 else f"{count} real numbers, one per solution"
-    if not is_real:
-        raise InputError(f"Expected {what} to be {expected}, not {values!r:.80}.")
-    if array.size != count or (array.shape[:1] != (count,) and count != 1):
-        raise InputError(f"Expected {what} to be {expected}, but the shape is {array.shape}.")
-    return array.astype(np.float64).reshape(count)

@@ -1,37 +1,49 @@
-"""Ask and tell: the loop, for callers who evaluate solutions themselves."""
+"""Ask and tell, for callers who evaluate solutions themselves."""
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import math
+import numbers
 import os
 import secrets
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edaforge.data.history import History
+from edaforge.data.journal import Journal
+from edaforge.data.measurements import Measurements
 from edaforge.data.population import Population
+from edaforge.parallel.choosing import choose_backend
 from edaforge.plugin.base import State
-from edaforge.run.composition import Plugins, choose_backend, compose, describe_plugin, instantiate
+from edaforge.plugin.choosing import Plugins, describe_plugin, instantiate
+from edaforge.run.batch import Batch
+from edaforge.run.composition import compose
 from edaforge.run.constraints import Constraints
-from edaforge.run.evaluation import total_violation
+from edaforge.run.coordinator import Coordinator
 from edaforge.run.limits import Limits
-from edaforge.run.loop import Loop
-from edaforge.run.objective import checked_values
+from edaforge.run.matching import NO_MATCH, equal_rows, near_rows
+from edaforge.run.measuring import checked_values, measure_many, with_constraints
+from edaforge.run.schedule import Schedule
 from edaforge.run.settings import Settings
 from edaforge.spaces.encoding import encoding_of
 from edaforge.steps.context import Context
-from edaforge.steps.interfaces import Algorithm, Direction, Problem, Repair, Setting
+from edaforge.steps.interfaces import Direction, Problem, Repair
+from edaforge.steps.recipe import Algorithm, Setting
 from edaforge.steps.result import Result
+from edaforge.support import clock
 from edaforge.support.errors import InputError, PluginError
 from edaforge.support.options import build_options
 
 if TYPE_CHECKING:
     from edaforge.plugin.base import Plugin
 
-MAX_POPULATION_BYTES = 1 << 33
+MOST_ASKED = 10_000_000
+_SCHEDULE_STATE = ("released", "handed", "halted", "by_count")
 _SIGNS = {"minimize": 1.0, "maximize": -1.0}
 
 
@@ -61,6 +73,8 @@ class Optimizer:
         constraints: Any = (),
         repair: Callable[[Any], Any] | None = None,
         noisy: bool = False,
+        in_flight: int | None = None,
+        asynchronous: bool = False,
     ) -> None:
         self.problem = space if isinstance(space, Problem) else None
         self.direction = _direction(direction, self.problem)
@@ -68,6 +82,7 @@ class Optimizer:
         self.constraints = Constraints(constraints, self.problem and self.problem.constraints)
         given = {"population": population, "target": target, "seed": _seed(rng), "noisy": noisy}
         given |= {"generations": generations, "max_evaluations": max_evaluations}
+        given |= {"in_flight": in_flight, "asynchronous": asynchronous}
         self.settings = build_options(Settings, given | {"max_time": max_time}, "the run")
         self.named = _named_plugins(plugins, algorithm, repair)
         self.backend = choose_backend(self.named, workers)
@@ -80,27 +95,35 @@ class Optimizer:
 
     def _set_up(self, x0: Any) -> None:
         space, settings, problem = self.encoding.space, self.settings, self.problem
-        terms = problem.terms() if problem else None
-        constrained = bool(self.constraints) or any(part.kind == "repair" for part in self.named)
-        self.setting = Setting(space, terms, settings.noisy, constrained, settings.max_evaluations)
+        in_flight = settings.in_flight or 1
+        self.setting = Setting(
+            space,
+            terms=problem.terms() if problem else None,
+            noisy=settings.noisy,
+            constrained=bool(self.constraints) or any(p.kind == "repair" for p in self.named),
+            max_evaluations=settings.max_evaluations,
+            population=settings.population,
+            in_flight=in_flight,
+        )
         self.composition = parts = compose(self.named, self.setting)
-        size = settings.population or parts.recipe.population
-        if size * space.n * space.dtype.itemsize > MAX_POPULATION_BYTES:
-            raise InputError(
-                f"A population of {size:,} with {space.n:,} variables takes more than the limit "
-                f"of {MAX_POPULATION_BYTES >> 30} GiB. Choose a smaller one."
-            )
-        rng = np.random.default_rng(settings.seed)
-        context = Context(space, rng, self.backend, population_size=size, noisy=settings.noisy)
-        context.terms, context.score = terms, parts.one("score")
+        self._context = context = Context(
+            space,
+            np.random.default_rng(settings.seed),
+            self.backend,
+            Journal(space, self.encoding.canonical),
+            in_flight=in_flight,
+            noisy=settings.noisy,
+            terms=self.setting.terms,
+        )
         if x0 is not None:
             context.x0 = self.encoding.encode(self.encoding.as_batch(x0, "x0"), "x0").copy()
-        self._loop = Loop(parts, context, self.encoding, self._sign)
+        self._coordinator = Coordinator(parts, context, self.encoding, self.constraints, self._sign)
+        self._schedule = Schedule(self._coordinator, in_flight, settings.asynchronous, self._close)
         self._stopping, self._observers = parts.every("stopping"), parts.every("observer")
         ran = [*filter(None, [problem]), *parts.plugins, self.backend]
         self._plugins_described = [describe_plugin(part) for part in ran]
         self._busy_before = self.backend.busy_seconds()
-        self._started = time.time()
+        self._started = clock.now()
         self._ended: float | None = None
         self.set_limits()
 
@@ -109,134 +132,183 @@ class Optimizer:
         self.settings = build_options(Settings, vars(self.settings) | limits, "the run")
         optimum = self.problem.optimum if self.problem else None
         self.limits = Limits.resolve(self.settings, self.composition.recipe, self._sign, optimum)
-        self._started, self._ended = time.time() - self._seconds(), None
-        context = self._loop.context
-        context.max_evaluations = self.limits.max_evaluations
-        context.deadline = self._started + (self.limits.max_time or math.inf)
+        self._schedule.limits = self.limits
+        self._started, self._ended = clock.now() - self._seconds(), None
+        self._context.max_evaluations = self.limits.max_evaluations
+        self._context.deadline = self._started + (self.limits.max_time or math.inf)
         self._stopped_by = None
+        self._schedule.halted &= self._halt_reason(self._context.best) is not None
 
     @property
     def deadline(self) -> float:
-        """The `time.time()` at which `max_time` runs out."""
-        return self._loop.context.deadline
+        """The `clock.now()` at which `max_time` runs out."""
+        return self._context.deadline
 
     @property
     def x0(self) -> Any:
         """The starting solutions, or None."""
-        rows = self._loop.context.x0
+        rows = self._context.x0
         return None if rows is None else self.encoding.decode(rows)
 
-    def ask(self) -> Any:
-        """This generation's solutions that have no value yet, within the evaluation budget.
+    def ask(self, count: int | None = None) -> Any:
+        """Solutions to evaluate: the rows of an array or, for a dict space, a list of dicts.
 
-        They are the rows of an array or, for a dict space, a list of dicts.
+        `ask()` gives those of this generation that have no value yet. `ask(count)` gives that many
+        new ones, whatever is pending. Both give fewer if the budget or the space has no more.
         """
-        return self.encoding.decode(self.ask_rows()[1])
+        if count is None:
+            return self.encoding.decode(self.ask_rows()[1])
+        if not isinstance(count, numbers.Integral) or not 0 <= count <= MOST_ASKED:
+            raise InputError(f"Ask for 0 to {MOST_ASKED:,} solutions, not {count!r}.")
+        with self._changing():
+            rows = self._schedule.ask_count(int(count))[1]
+        return self.encoding.decode(rows)
 
-    def ask_rows(self) -> tuple[np.ndarray, np.ndarray]:
-        """As `ask`, with no copy: positions for `tell_rows`, and rows in the storage type."""
-        remaining = self.limits.remaining(self._loop.context.nfev)
+    def ask_rows(self, first_id: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """As `ask()`, with no copy: rising ids from `first_id` on, and rows as they are stored."""
+        with self._changing():
+            return self._schedule.ask_due(first_id)
+
+    @contextlib.contextmanager
+    def _changing(self) -> Iterator[None]:
         self.is_whole = False
-        batch = self._loop.open(remaining) if remaining else None
+        yield
         self.is_whole = True
-        if batch is None:
-            return np.empty(0, np.int64), Population.empty(self.encoding.space).x
-        positions = batch.waiting[: int(min(len(batch.waiting), remaining))]
-        return positions, batch.rows(positions)
 
-    def tell(self, xs: Any, values: ArrayLike, violations: ArrayLike | None = None) -> None:
-        """Give the values of any of the asked solutions, in any order; NaN for a failed one.
+    def tell(self, xs: Any, values: Any, violations: ArrayLike | None = None) -> None:
+        """Give the values, or `Outcome`s, of any asked solutions in any order; NaN for a failure.
 
-        A solution that was not asked for takes the place of one that was. `violations` say how
-        far each is from feasible, in place of the optimizer's own `constraints`.
+        A solution that was not asked for takes the place of one that was, unless they were asked
+        for by number. `violations` say how far each is from feasible, in place of the optimizer's
+        own `constraints`.
         """
         what = "the told solutions"
-        solutions = self.encoding.as_batch(xs, what)
-        rows = self.encoding.encode(solutions, what)
-        checked = checked_values(values, len(rows), "the told values")
+        rows = self.encoding.encode(self.encoding.as_batch(xs, what), what)
+        measured = self._measured(rows, values, violations)
+        if not len(rows):
+            return
+        if not self._coordinator.batches and not self._schedule.by_count:
+            self.ask_rows()
+        ids = self._ids_of(rows)
+        if (surplus := ids == NO_MATCH).any():
+            self._coordinator.add_unasked(rows[surplus], measured.take(surplus), "told")
+        self.tell_rows(ids[~surplus], measured.take(~surplus))
+
+    def _measured(self, rows: np.ndarray, values: Any, violations: Any) -> Measurements:
+        measured = measure_many(values, len(rows), "the told values")
         if violations is None:
-            violations = total_violation(self.problem, self.encoding, self.constraints, rows)
+            return with_constraints(measured, rows, self.problem, self.encoding, self.constraints)
         violation = checked_values(violations, len(rows), "the violations")
         if np.any(violation < 0):
             raise InputError("A violation is 0 for a feasible solution, and never negative.")
-        batch = self._loop.open(self.limits.remaining(self._loop.context.nfev))
-        if batch is not None and len(rows):
-            self.tell_rows(batch.place(rows, self.encoding), checked, violation)
+        return dataclasses.replace(measured, violation=violation)
 
-    def tell_rows(self, positions: np.ndarray, values: np.ndarray, violation: np.ndarray) -> None:
-        """As `tell`, for any of the positions that `ask_rows` gave, with no checks."""
-        loop = self._loop
-        if loop.batch is None:
-            return
-        self.is_whole = False
-        loop.batch.record(positions, self._sign * values, violation)
-        loop.context.nfev += len(positions)
+    def _ids_of(self, rows: np.ndarray) -> np.ndarray:
+        """The id of the waiting row that each told one is, or whose place it takes."""
+        ids, waiting = self._schedule.waiting()
+        matches = equal_rows(rows, waiting, self._context.journal)
+        foreign = np.flatnonzero(matches == NO_MATCH)
+        if len(foreign):
+            free = np.setdiff1d(np.arange(len(ids)), matches)
+            near = near_rows(rows[foreign], waiting[free], self.encoding.space)
+            matches[foreign] = np.append(free, NO_MATCH)[near]
+            if not self._schedule.by_count:
+                unmatched, free = np.flatnonzero(matches == NO_MATCH), np.setdiff1d(free, matches)
+                free = free[~self._coordinator.are_repeats(ids[free])]
+                matches[unmatched[: len(free)]] = free[: len(unmatched)]
+        told_ids = np.append(ids, NO_MATCH)[matches]
+        if len(foreign):
+            self._coordinator.replace(told_ids[foreign], rows[foreign])
+        return told_ids
+
+    def tell_rows(self, ids: np.ndarray, measured: Measurements) -> None:
+        """As `tell`, for any of the ids that `ask_rows` gave, with no checks."""
         self._ended = None
-        if complete := not len(loop.batch.waiting):
-            loop.close(self._seconds())
-        self.is_whole = True
-        if complete:
-            self._after_generation()
+        with self._changing():
+            self._schedule.record(ids, measured)
+
+    def _close(self, batch: Batch) -> bool:
+        """Take a batch in, and return whether the run ends there."""
+        self._coordinator.close(batch, self._seconds())
+        if batch.is_generation:
+            self.is_whole = True  # an error in the user's callback leaves a state fit to save
+            self._check_stopping_rules()
+            self._notify()
+            self.is_whole = False
+        return self._halt_reason(self._context.best) is not None
 
     def _check_stopping_rules(self) -> None:
-        reasons = [rule.check(self._loop.context) for rule in self._stopping]
+        reasons = [rule.check(self._context) for rule in self._stopping]
         self._stopped_by = next(filter(None, reasons), None)
 
-    def _after_generation(self) -> None:
-        self._check_stopping_rules()
+    def _notify(self) -> None:
         if not self._observers and self._callback is None:
             return
-        result = self.result
+        # Open batches are left out, so that a callback's verdict cannot depend on timing.
+        context = self._context
+        result = self._result(context.best, context.nfev, self._coordinator.history.snapshot())
         for observer in self._observers:
             observer.observe(result)
         try:
-            stop = self._callback is not None and bool(self._callback(result))
+            verdict = self._callback(result) if self._callback else None
         except StopIteration:
-            stop = True
-        if stop:
+            verdict = True
+        if verdict is True or verdict is np.True_:
             self._stopped_by = "Stopped by the callback."
 
     @property
     def done(self) -> bool:
         """Whether the run has reached a goal or a limit."""
+        coordinator, schedule = self._coordinator, self._schedule
         # A goal counts only once its generation is whole, so that it cannot depend on timing.
-        done = self._end_reason(self._loop.context.best) is not None
+        has_goal = self.limits.target is not None or self.limits.optimum is not None
+        is_early = has_goal and not schedule.is_ordered
+        best = coordinator.best_so_far() if is_early else self._context.best
+        done = self._end_reason(best, coordinator.nfev()) is not None
+        done = done and (not schedule.is_draining or self._context.out_of_time())
         if done and self._ended is None:
-            self._ended = time.time()
+            self._ended = clock.now()
         return done
 
     def _reached_goal(self, best: Population | None) -> str | None:
         if best is None or best.violation[0] > 0:
             return None
-        race = self._loop.race
+        race = self._coordinator.race
         return self.limits.reached_goal(best.cost[0] if race is None else race.assured_cost())
 
-    def _end_reason(self, best: Population | None) -> str | None:
-        exhausted = None
-        if self._loop.exhausted:
-            proven = self.encoding.space.domain == "discrete" and not self.composition.one("repair")
-            exhausted = "Evaluated every solution." if proven else "Found no new solution."
-        limit = self.limits.spent(self._loop.context)
-        return self._reached_goal(best) or self._stopped_by or exhausted or limit
+    def _halt_reason(self, best: Population | None) -> str | None:
+        return self._reached_goal(best) or self._stopped_by or self.limits.ended(self._context)
+
+    def _end_reason(self, best: Population | None, nfev: int) -> str | None:
+        return (
+            self._reached_goal(best)
+            or self._stopped_by
+            or self._coordinator.nothing_left()
+            or self.limits.used_up(nfev, self._context)
+            or self.limits.ended(self._context)
+        )
 
     def _seconds(self) -> float:
-        return (self._ended or time.time()) - self._started
+        return (self._ended or clock.now()) - self._started
 
     @property
     def result(self) -> Result:
         """The result so far."""
-        loop, context, seconds = self._loop, self._loop.context, self._seconds()
-        best, history = loop.so_far(seconds)
+        coordinator = self._coordinator
+        history = coordinator.history_so_far(self._seconds())
+        return self._result(coordinator.best_so_far(), coordinator.nfev(), history)
+
+    def _result(self, best: Population | None, nfev: int, history: History) -> Result:
         feasible = best is not None and bool(best.violation[0] == 0)
-        success, message = self._verdict(best, feasible)
+        success, message = self._verdict(best, nfev, feasible)
         busy = self.backend.busy_seconds()
         if len(busy) == len(self._busy_before):
             busy = [now - before for now, before in zip(busy, self._busy_before, strict=True)]
         algorithm = self.composition.algorithm
         return Result(
             x=None if best is None else self.encoding.decode(best.x)[0],
-            fun=loop.value(best),
-            nfev=context.nfev,
+            fun=self._coordinator.value(best),
+            nfev=nfev,
             nit=max(len(history) - 1, 0),
             success=success,
             message=message,
@@ -244,37 +316,42 @@ class Optimizer:
             violation=math.inf if best is None else float(best.violation[0]),
             direction=self.direction,
             seed=self.settings.seed or 0,
-            seconds=seconds,
+            seconds=self._seconds(),
             algorithm=algorithm.name if algorithm else None,
             plugins=self._plugins_described,
-            differences=int(context.differences),
+            differences=int(self._context.differences),
             busy_seconds=busy,
             history=history,
-            model=context.model,
+            model=self._coordinator.status.model,
         )
 
-    def _verdict(self, best: Population | None, feasible: bool) -> tuple[bool, str]:
-        reason = self._end_reason(best)
+    def _verdict(self, best: Population | None, nfev: int, feasible: bool) -> tuple[bool, str]:
+        reason = self._end_reason(best, nfev)
         if reason is None or best is None:
             return False, reason or "Still running."
         if math.isinf(best.violation[0]):
             return False, f"{reason} Every value was NaN."
         if not feasible:
             return False, f"{reason} The best solution found is infeasible."
+        if best.cost[0] == math.inf:
+            return False, f"{reason} No feasible solution had a finite value."
         if self.limits.target is not None and not self._reached_goal(best):
             return False, f"{reason} The target was not reached."
         return True, reason
 
     def get_state(self) -> State:
         """All that changes during a run."""
-        return {"loop": self._loop.get_state(), "seconds": self._seconds()}
+        schedule = {name: getattr(self._schedule, name) for name in _SCHEDULE_STATE}
+        coordinator = self._coordinator.get_state()
+        return {"coordinator": coordinator, "schedule": schedule, "seconds": self._seconds()}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Continue from what `get_state` returned, on an optimizer that was set up alike."""
-        self._loop.set_state(state["loop"])
-        self._started, self._ended = time.time() - state["seconds"], None
+        self._coordinator.set_state(state["coordinator"])
+        vars(self._schedule).update(state["schedule"])
+        self._started, self._ended = clock.now() - state["seconds"], None
         self.set_limits()
-        if self._loop.batch is None and self._loop.context.generation:
+        if not self._coordinator.batches and self._context.generation:
             self._check_stopping_rules()
 
     def save(self, file: str | os.PathLike[str]) -> None:
@@ -309,6 +386,7 @@ class _RepairFunction(Repair):
     """The `repair` keyword: a function from one solution to another."""
 
     name = "repair function"
+    domains = None
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function = function

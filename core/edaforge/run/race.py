@@ -1,14 +1,12 @@
 """Which solution a noisy run reports, and with what value."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from edaforge.data.population import Population
-from edaforge.plugin.base import State
+from edaforge.support.storable import storable
 
 CONTENDERS = 8
 #: Standard errors by which a mean is doubted, or given the benefit of the doubt.
@@ -21,6 +19,7 @@ AUDITS_TO_CONFIRM = 5
 MOST_REPEATS = 400
 
 
+@storable
 @dataclass
 class _Contender:
     """Its trials decide the race. Its audits decide nothing, so their mean is not lucky."""
@@ -67,6 +66,7 @@ def _updated(mean: float, value: float, count: int) -> float:
     return mean + (value - mean) / count if math.isfinite(mean) else mean
 
 
+@storable
 class Race:
     """Promising solutions are evaluated again and again, and judged on those repeats alone."""
 
@@ -115,7 +115,8 @@ class Race:
         """Take in the values of repeats."""
         by_row = {contender.x.tobytes(): contender for contender in self._contenders}
         for x, cost, violation in zip(repeats.x, repeats.cost, repeats.violation, strict=True):
-            by_row[x.tobytes()].record(float(cost), float(violation))
+            if contender := by_row.get(x.tobytes()):  # it may have left while this was pending
+                contender.record(float(cost), float(violation))
         self._credit = min(self._credit + len(repeats), REPEATS_PER_NOMINEE * CONTENDERS // 2)
 
     def nominate(self, offspring: Population) -> None:
@@ -156,10 +157,3 @@ class Race:
         if not self._contenders or (leader := self._leader()).audits < AUDITS_TO_CONFIRM:
             return math.inf
         return leader.audit_mean + self._margin() / math.sqrt(leader.audits)
-
-    def get_state(self) -> State:
-        return {"credit": self._credit, "contenders": [dict(vars(c)) for c in self._contenders]}
-
-    def set_state(self, state: Mapping[str, Any]) -> None:
-        self._credit = state["credit"]
-        self._contenders = [_Contender(**fields) for fields in state["contenders"]]

@@ -20,6 +20,10 @@ class Settings:
     target: float | None = option(None, "Stop at a feasible value at least this good.")
     seed: int | None = option(None, "Seed; drawn and reported if not given.", minimum=0)
     noisy: bool = option(False, "The objective is noisy: repeat the best, and report a mean.")
+    in_flight: int | None = option(
+        None, "Evaluations that auto keeps going at once.", minimum=1, maximum=1_000_000
+    )
+    asynchronous: bool = option(False, "Take outcomes as they arrive; timing then has a say.")
 
     def __post_init__(self) -> None:
         if self.target is not None and math.isnan(self.target):

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from edaforge.data.history import PhaseClock
+from edaforge.data.journal import Journal
 from edaforge.parallel.backend import Backend
+from edaforge.support import clock
 
 if TYPE_CHECKING:
-    from edaforge.data.journal import Archive
     from edaforge.data.population import Population
     from edaforge.models.base import Model
     from edaforge.spaces.base import Space
@@ -22,14 +23,36 @@ if TYPE_CHECKING:
 
 @dataclass
 class Context:
-    """The loop keeps this up to date. Plugins write only `turn` and the last three fields.
+    """The run keeps this up to date. Plugins write only the last four fields.
 
+    A step of an EDA loop sees that loop's own generation, populations and model.
     Outside a run, `Context(space)` stands for no history, one worker and a fixed seed.
     """
 
     space: Space
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
     backend: Backend = field(default_factory=Backend)
+    #: Every evaluation that the searches have been told of.
+    journal: Journal = None  # type: ignore[assignment]
+    #: The rows that have been proposed, by any search, and are not yet in the journal.
+    pending: np.ndarray = None  # type: ignore[assignment]
+    #: The evaluations of this run that are in the journal.
+    nfev: int = 0
+    max_evaluations: int | None = None
+    #: How many evaluations the run keeps going at once.
+    in_flight: int = 1
+    noisy: bool = False
+    #: The user's starting points, as rows. They lead generation 0.
+    x0: np.ndarray | None = None
+    #: The best solution of the whole run, as a population of one.
+    best: Population | None = None
+    #: `nfev` when `best` last improved.
+    improved_at: int = 0
+    #: The cost as a sum of small terms, to be minimised, where the problem exposes that.
+    terms: Terms | None = None
+    #: The `clock.now()` at which `max_time` runs out.
+    deadline: float = math.inf
+
     #: The number of the generation under way. The initial population is generation 0.
     generation: int = 0
     #: How many times a restart plugin has asked for a fresh population.
@@ -37,39 +60,37 @@ class Context:
     #: Which of its interleaved searches a restart plugin has given this generation to.
     turn: str = ""
     population_size: int = 0
-    nfev: int = 0
-    max_evaluations: int | None = None
-    noisy: bool = False
-    #: The user's starting points, as rows. They lead generation 0.
-    x0: np.ndarray | None = None
     #: The current parents, and the selected ones among them: row for row the learner's data.
     population: Population | None = None
     selected: Population | None = None
     #: The last generation's solutions, in the order in which they were sampled.
     offspring: Population | None = None
-    #: The best solution of the whole run, as a population of one.
-    best: Population | None = None
-    #: `nfev` when `best` last improved.
-    improved_at: int = 0
     #: The model that was learned last. It outlives a restart.
     model: Model | None = None
-    #: Past evaluations, kept when the recipe is `unique` or a plugin `needs_archive`.
-    archive: Archive | None = None
-    #: The cost as a sum of small terms, to be minimised, where the problem exposes that.
-    terms: Terms | None = None
     #: The score plugin that the user named, for a learner that `takes_score`.
     score: Score | None = None
-    #: The `time.time()` at which `max_time` runs out.
-    deadline: float = math.inf
 
     #: `marked["lbp"] = row` adds that sampled row's value to this generation's history, as `lbp`,
     #: and whether it beat the best so far, as `lbp_improved`.
     marked: dict[str, int] = field(default_factory=dict)
     #: Further numbers for this generation's history.
     notes: dict[str, float] = field(default_factory=dict)
+    #: `phases.end("learn")` books the time since the last phase ended to that one.
+    phases: PhaseClock = field(default_factory=PhaseClock)
     #: Fitness differences computed from `terms` so far. They are reported apart from `nfev`.
     differences: int = 0
 
+    def __post_init__(self) -> None:
+        if self.journal is None:
+            self.journal = Journal(self.space)
+        if self.pending is None:
+            self.pending = self.journal.x[:0]
+
+    @property
+    def archive(self) -> Journal:
+        """The journal, by its other name."""
+        return self.journal
+
     def out_of_time(self) -> bool:
         """Whether a long step should hand back what it has. Never true without `max_time`."""
-        return time.time() >= self.deadline
+        return clock.now() >= self.deadline

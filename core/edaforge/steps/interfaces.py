@@ -1,11 +1,10 @@
-"""One small abstract class for each step of the loop."""
+"""One small abstract class for each step of the EDA loop, and for what surrounds it."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -74,7 +73,7 @@ class Learner(Plugin):
         from edaforge.spaces.encoding import as_space
 
         space = as_space(space)
-        if space.domain not in self.domains:
+        if not self.works_on(space.domain):
             raise PluginError(f"Learner '{self.name}' does not work on {space.domain} variables.")
         rows = space.check(data, bounded=False)
         if not len(rows):
@@ -203,44 +202,9 @@ class Observer(Plugin):
 
     kind = "observer"
 
+    def for_one_run(self) -> Self:
+        return self  # the user may want to read what it saw
+
     @abstractmethod
     def observe(self, result: Result) -> None:
         """After each generation, with the result so far."""
-
-
-@dataclass(frozen=True)
-class Setting:
-    """What an algorithm may know when it chooses its parts."""
-
-    space: Space
-    terms: Terms | None = None
-    noisy: bool = False
-    constrained: bool = False
-    max_evaluations: int | None = None
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """An algorithm's plugins and settings. Kinds that it leaves out get the plain loop's.
-
-    The three limits apply only if the user sets none on generations, evaluations or time.
-    """
-
-    plugins: Sequence[str | Plugin] = ()
-    population: int = 2000
-    #: Look a discrete solution up instead of evaluating it again, unless the objective is noisy.
-    unique: bool = False
-    generations: int | None = 250
-    max_evaluations: int | None = None
-    #: With no target, stop once this many evaluations, and the run's last half, gain nothing.
-    patience: int | None = None
-
-
-class Algorithm(Plugin):
-    """A named set of plugins and settings."""
-
-    kind = "algorithm"
-
-    @abstractmethod
-    def recipe(self, setting: Setting) -> Recipe:
-        """The parts for this space and budget."""

@@ -10,8 +10,8 @@ import numpy as np
 
 from edaforge.data.history import History
 from edaforge.plugin.base import Plugin
+from edaforge.plugin.choosing import instantiate
 from edaforge.plugin.registry import plugin
-from edaforge.run.composition import instantiate
 from edaforge.run.objective import as_problem, knows_its_space
 from edaforge.run.optimizer import Optimizer
 from edaforge.run.settings import LIMITS
@@ -58,11 +58,11 @@ class Checkpoint:
 
     def write(self, file: str | os.PathLike[str]) -> None:
         result = self.result
-        # The state already holds the model and all finished generations.
-        finished = len(self.state["loop"]["history"]["table"])
+        # The state already holds all finished generations.
+        finished = len(self.state["coordinator"]["history"]["table"])
         history = {"columns": result.history.columns, "table": result.history.table[finished:]}
         x = result.x if isinstance(result.x, np.ndarray) else plain(result.x)
-        summary = vars(result) | {"x": x, "history": history, "model": None}
+        summary = vars(result) | {"x": x, "history": history}
         write_container(Path(file), "checkpoint", vars(self) | {"result": summary})
 
     @classmethod
@@ -72,11 +72,11 @@ class Checkpoint:
         if not file.exists():
             raise InputError(f"There is no stored run at {path}.")
         tree = read_container(file, "checkpoint")
-        loop, unfinished = tree["state"]["loop"], History(**tree["result"]["history"])
+        loop, unfinished = tree["state"]["coordinator"], History(**tree["result"]["history"])
         history = History(**loop["history"])
         for record in unfinished:
             history.append(record)
-        restored = {"history": history, "model": loop["context"]["model"]}
+        restored = {"history": history}
         tree["result"] = Result(**tree["result"] | restored)
         return cls(**tree)
 
@@ -97,7 +97,7 @@ class Checkpoint:
             "direction": self.identity["direction"],
             "population": self.settings["population"],
             "rng": self.settings["seed"],
-            "noisy": self.settings["noisy"],
+            **{name: self.settings[name] for name in ("noisy", "in_flight", "asynchronous")},
             # An algorithm may have chosen its parts by the first budget.
             "max_evaluations": self.identity["planned_evaluations"],
         }

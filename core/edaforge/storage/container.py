@@ -15,6 +15,7 @@ from edaforge.plugin.registry import registry
 from edaforge.spaces.base import Categorical, Real, Space
 from edaforge.storage.atomic import replacing
 from edaforge.support.errors import InputError, PluginError
+from edaforge.support.storable import STORABLE, stored_name
 
 FORMAT_VERSION = 1
 
@@ -83,6 +84,10 @@ def _packed(value: Any, arrays: dict[str, Any]) -> Any:
     if isinstance(value, Space):
         steps = value.steps if isinstance(value, Real) else None
         return {"space": _packed([value.describe(), steps], arrays)}
+    if isinstance(value, np.ndarray):
+        return {"objects": _packed(value.tolist(), arrays)}
+    if (name := stored_name(type(value))) in STORABLE:
+        return {"object": _packed([name, vars(value)], arrays)}
     if isinstance(value, Model):
         return {"model": _packed(_model_record(value), arrays)}
     raise PluginError(
@@ -109,8 +114,22 @@ def _unpacked(node: Any, arrays: Any) -> Any:
         return arrays[content] if tag == "array" else arrays[content][()]
     if tag == "dict":
         return {key: _unpacked(item, arrays) for key, item in content.items()}
-    makers = {"population": lambda parts: Population(**parts), "space": _space, "model": _model}
+    makers: dict[str, Any] = {
+        "population": lambda parts: Population(**parts),
+        "space": _space,
+        "model": _model,
+    }
+    makers |= {"object": _object, "objects": lambda items: np.array(items, object)}
     return makers[tag](_unpacked(content, arrays))
+
+
+def _object(stored: list[Any]) -> Any:
+    name, attributes = stored
+    if name not in STORABLE:
+        return None  # the run's plugins have not been loaded
+    made: Any = object.__new__(STORABLE[name])
+    vars(made).update(attributes)
+    return made
 
 
 def _space(stored: list[Any]) -> Space:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from edaforge.plugin.base import Plugin
+from edaforge.plugin.choosing import describe_plugin
 from edaforge.plugin.registry import registry
-from edaforge.run.composition import describe_plugin
 from edaforge.run.constraints import Constraints
 from edaforge.run.objective import FunctionProblem
 from edaforge.run.optimizer import Optimizer

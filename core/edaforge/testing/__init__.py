@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from edaforge.plugin.base import Plugin
-from edaforge.run.composition import PluginLike, instantiate
+from edaforge.plugin.choosing import PluginLike, instantiate
 from edaforge.testing import backends, models, problems, runs
 
 __all__ = ["check_plugin", "checks_for", "parametrize_with_checks"]

@@ -16,10 +16,10 @@ def require(condition: Any, plugin: ef.Plugin, fault: str) -> None:
 
 def spaces_for(plugin: ef.Plugin) -> Iterator[Any]:
     """Bits, unequal categories and unequal bounds, as far as the plugin accepts them."""
-    if "discrete" in plugin.domains:
+    if plugin.works_on("discrete"):
         yield ef.Binary(12)
         yield ef.Categorical([3, 2, 1, 4, 5, 3, 4, 4])
-    if "real" in plugin.domains:
+    if plugin.works_on("real"):
         yield ef.Real([-5, 0, 100, -1e-3], [5, 1, 300, 1e-3])
 
 

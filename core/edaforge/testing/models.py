@@ -26,7 +26,7 @@ def _context(space: Any, data: np.ndarray) -> ef.Context:
     rows = ef.Population(data.copy(), data[:, 0] + 0.5 * data[:, -1], np.zeros(len(data)))
     context = ef.Context(space, generation=1, population_size=len(rows), nfev=len(rows))
     context.population = context.selected = context.offspring = rows
-    context.best, context.archive = rows.best(1), ef.Archive(space)
+    context.best, context.journal = rows.best(1), ef.Journal(space)
     context.archive.add(rows)
     return context
 
@@ -58,7 +58,7 @@ def check_learns_from_any_rows(learner: ef.Learner) -> None:
 def check_model_is_a_distribution(learner: ef.Learner) -> None:
     """A Bayesian network's probabilities sum to 1, and no solution is impossible."""
     space = ef.Categorical([2, 3, 2])
-    if "discrete" not in learner.domains or learner.model_family(space) != "bayesian-network":
+    if not learner.works_on("discrete") or learner.model_family(space) != "bayesian-network":
         return
     every = np.array(list(itertools.product(*map(range, space.states))))
     model = _learned(learner, np.tile(every[[0, 0, 7]], (20, 1)).astype(space.dtype), space)
@@ -98,7 +98,7 @@ def check_prefers_the_true_parent(score: ef.Score) -> None:
     """A variable's copy is a better parent than noise, and converged data has a finite score."""
     rng = np.random.default_rng(2)
     for space in (ef.Binary(3), ef.Real(0, 1, size=3)):
-        if space.domain in score.domains:
+        if score.works_on(space.domain):
             data = space.sample(300, rng)
             data[:250, 0] = data[:250, 1]
             informed, misled = (score.local(data, space, 0, (parent,)) for parent in (1, 2))

@@ -65,7 +65,6 @@ class Guided(ef.Learner):
     """
 
     domains = ("discrete",)
-    needs_archive = True
     takes_score = True
     companions = ("by-turn",)
 
@@ -83,7 +82,7 @@ class Guided(ef.Learner):
 
     def model_family(self, space: ef.Space) -> str:
         learner, family = self._network, GuidedNetwork.family
-        is_learner = isinstance(learner, ef.Learner) and space.domain in learner.domains
+        is_learner = isinstance(learner, ef.Learner) and learner.works_on(space.domain)
         if not is_learner or learner.model_family(space) != family:
             raise ef.PluginError(
                 f"'{learner.name}' does not learn Bayesian networks, as 'bic' does."
@@ -97,7 +96,7 @@ class Guided(ef.Learner):
         elif not isinstance(network, ef.BayesianNetwork):
             uniform = np.repeat(1 / space.states, space.states)
             network = ef.BayesianNetwork.from_arrays(space, Dag.empty(space.n), uniform)
-        if turn in (MODEL, "") and context.archive is not None and can_model(space):
+        if turn in (MODEL, "") and len(context.journal) and can_model(space):
             fitness = self._fitness.fit(data, space, context)
         return GuidedNetwork.of(network, fitness)
 

@@ -19,7 +19,6 @@ class Neighbours(ef.LocalSearch):
     """
 
     domains = ("discrete",)
-    needs_archive = True
 
     @dataclass(frozen=True)
     class Options:
@@ -31,7 +30,7 @@ class Neighbours(ef.LocalSearch):
 
     def improve(self, xs: np.ndarray, context: ef.Context) -> np.ndarray:
         population, archive = context.population, context.archive
-        if population is None or archive is None:
+        if population is None:
             return xs
         wanted: list[np.ndarray] = []
         most = int(np.ceil(self.options.share * len(xs)))

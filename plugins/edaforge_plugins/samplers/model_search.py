@@ -43,7 +43,6 @@ class ModelSearch(ef.Sampler):
 
     domains = ("discrete",)
     models = (FitnessNetwork.family,)
-    needs_archive = True
     companions = ("fitness-network",)
 
     @dataclass(frozen=True)
@@ -82,7 +81,7 @@ class ModelSearch(ef.Sampler):
                 break
             found = rivals(model, progress.best, rng)
             progress.rival_work += found.work
-            if context.archive is not None and (context.archive.find(found.rows) >= 0).all():
+            if (context.archive.find(found.rows) >= 0).all():
                 break
             rows = np.vstack((rows, found.rows))
         return rows
@@ -92,7 +91,7 @@ class ModelSearch(ef.Sampler):
         none = ef.Population.empty(model.space).x
         if _trust(model) < _LEAST_TRUST or not model.n_factors:
             return none
-        if context.archive is None:
+        if not len(context.journal):
             return _search(model, _Progress(effort=_MOST_EFFORT), rng, context)
         progress, rows = self._progress, getattr(model, "rows", context.generation)
         if rows != progress.rows:

@@ -33,7 +33,6 @@ class FitnessLearner(ef.Learner):
     """
 
     domains = ("discrete",)
-    needs_archive = True
     companions = ("model-search",)
 
     @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class FitnessLearner(ef.Learner):
 
     def fit(self, data: np.ndarray, space: Any, context: ef.Context) -> FitnessNetwork:
         archive, evaluated = context.archive, context.selected
-        if archive is None:
+        if not len(archive):
             if evaluated is None:
                 raise ef.InputError(
                     f"Learner '{self.name}' needs costs: pass a context whose `selected` has them."

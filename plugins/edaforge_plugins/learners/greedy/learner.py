@@ -35,7 +35,7 @@ class GreedyLearner(ef.Learner):
 
     def fit(self, data: np.ndarray, space: Any, context: ef.Context) -> ef.Model:
         score, backend = self.chosen_score(context), context.backend
-        if space.domain not in score.domains:
+        if not score.works_on(space.domain):
             raise ef.PluginError(f"Score '{score.name}' does not work on {space.domain} variables.")
         check_pairs_fit(space.n)
         known = self.options.known_arcs(space, self.options.max_parents)

@@ -28,7 +28,7 @@ def test_no_collisions_among_all_strings_of_twenty_spaced_bits():
 def test_archive_against_a_dict_while_it_drops_old_rows(monkeypatch):
     monkeypatch.setattr(archive_module, "MAX_ROW_BYTES", 1000)
     space, rng = ef.Binary(10), np.random.default_rng(0)
-    archive, first_seen, everything = ef.Archive(space), {}, []
+    archive, first_seen, everything = ef.Journal(space), {}, []
     for _ in range(40):
         rows = space.sample(17, rng)
         assert archive.find(rows).tolist() == [first_seen.get(row.tobytes(), -1) for row in rows]
@@ -36,7 +36,7 @@ def test_archive_against_a_dict_while_it_drops_old_rows(monkeypatch):
         for row in rows:
             first_seen.setdefault(row.tobytes(), len(everything))
             everything.append(row)
-        state, archive = archive.get_state(), ef.Archive(space)
+        state, archive = archive.get_state(), ef.Journal(space)
         archive.set_state(state)
     kept = archive.since(0)
     assert len(kept) <= 100 and np.array_equal(kept.x, np.array(everything)[kept.cost.astype(int)])

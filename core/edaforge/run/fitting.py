@@ -1,0 +1,65 @@
+"""Whether plugins fit the job and one another. A misfit is an error that names those that fit."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from edaforge.plugin.base import Plugin
+from edaforge.plugin.registry import registry
+from edaforge.spaces.base import Space
+from edaforge.steps.recipe import Setting
+from edaforge.support.errors import InputError, PluginError
+
+
+def check_accepts(part: Plugin, setting: Setting) -> None:
+    """Raise an error unless `part` works on this space and problem."""
+    if fault := _fault(part, setting):
+        fitting = _those_that(part.kind, setting)
+        raise PluginError(f"{part.kind.capitalize()} '{part.name}' {fault}. {fitting}")
+
+
+def check_steps_fit(step: Mapping[str, Any], setting: Setting) -> None:
+    """Raise an error unless the learner, sampler and score of one loop work together."""
+    learner, sampler, score = step["learner"], step["sampler"], step.get("score")
+    family = learner.model_family(setting.space)
+    if family not in sampler.models:
+        fitting = _those_that("sampler", setting, lambda other: family in other.models)
+        raise PluginError(
+            f"Sampler '{sampler.name}' cannot sample the {family} "
+            f"of learner '{learner.name}'. {fitting}"
+        )
+    if score is not None and not learner.takes_score:
+        fitting = _those_that("learner", setting, lambda other: other.takes_score)
+        raise PluginError(f"Learner '{learner.name}' cannot use score '{score.name}'. {fitting}")
+
+
+def checked_rows(rows: Any, source: Plugin, space: Space) -> np.ndarray:
+    """The rows that a plugin made, in the space's storage type."""
+    try:
+        return space.check(rows, f"the rows from {source.kind} '{source.name}'")
+    except InputError as error:
+        raise PluginError(str(error)) from None
+
+
+def _fault(part: Plugin | type[Plugin], setting: Setting) -> str | None:
+    domain = setting.space.domain
+    if part.domains is not None and domain not in part.domains:
+        return f"does not work on {domain} variables"
+    if part.needs_terms and setting.terms is None:
+        return "needs a problem that exposes its terms"
+    return None
+
+
+def _those_that(kind: str, setting: Setting, fits: Callable[[Any], bool] = bool) -> str:
+    names = [name for name, other in _loadable(kind) if fits(other) and not _fault(other, setting)]
+    return f"These fit: {', '.join(names)}." if names else f"No installed {kind} fits."
+
+
+def _loadable(kind: str) -> Iterator[tuple[str, type[Plugin]]]:
+    for item in registry().all():
+        if item.kind == kind:
+            try:
+                yield item.entry.name, item.load()
+            except PluginError:
+                continue  # a broken plugin is no suggestion

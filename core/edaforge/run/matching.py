@@ -1,0 +1,47 @@
+"""Which of the waiting rows a caller's `tell` is about."""
+
+from collections import defaultdict, deque
+
+import numpy as np
+
+from edaforge.data.journal import Journal
+from edaforge.spaces.base import Space
+
+NO_MATCH = -1
+#: A row that is within this share of every variable's range of a waiting one was rounded from it.
+NEAR = 0.02
+
+
+def equal_rows(told: np.ndarray, waiting: np.ndarray, journal: Journal) -> np.ndarray:
+    """For each told row, the position of a waiting row with its solution; none serves twice."""
+    keys = journal.keys_of(told)
+    if np.array_equal(keys, journal.keys_of(waiting[: len(told)])):
+        return np.arange(len(told))
+    waiting_keys = journal.keys_of(waiting)
+    queues: dict[int, deque[int]] = defaultdict(deque)
+    for position in np.flatnonzero(np.isin(waiting_keys, keys)).tolist():
+        queues[int(waiting_keys[position])].append(position)
+    found = [queues[key].popleft() if queues[key] else NO_MATCH for key in keys.tolist()]
+    return np.array(found, np.int64)
+
+
+def near_rows(told: np.ndarray, waiting: np.ndarray, space: Space) -> np.ndarray:
+    """As `equal_rows`, for reals that have lost digits on their way, as through a CSV file."""
+    matches = np.full(len(told), NO_MATCH)
+    low, high = getattr(space, "low", None), getattr(space, "high", None)
+    if low is None or high is None or not len(waiting):
+        return matches
+    from scipy.spatial import KDTree
+
+    unit = np.where(high > low, high - low, 1.0)
+    told, waiting, free = (told - low) / unit, (waiting - low) / unit, np.arange(len(waiting))
+    seeking = np.arange(len(told))
+    while len(seeking) and len(free):
+        distances, nearest = KDTree(waiting[free]).query(
+            told[seeking], p=np.inf, distance_upper_bound=NEAR
+        )
+        by_distance = distances.argsort(kind="stable")[: np.isfinite(distances).sum()]
+        taken, winners = np.unique(nearest[by_distance], return_index=True)
+        matches[seeking[by_distance[winners]]] = free[taken]
+        seeking, free = seeking[np.delete(by_distance, winners)], np.delete(free, taken)
+    return matches
