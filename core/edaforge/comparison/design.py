@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from edaforge.comparison.trial import Trial, just_short_of, sign_of
+from edaforge.comparison.growth import Size
+from edaforge.comparison.resolution import resolution_of
+from edaforge.comparison.trial import Goal, Key, Trial, threshold_of
 from edaforge.plugin.base import Plugin
 from edaforge.plugin.choosing import instantiate
 from edaforge.plugin.registry import load_plugins, registry
@@ -16,16 +18,13 @@ from edaforge.run.settings import Settings
 from edaforge.spaces.encoding import encoding_of
 from edaforge.spaces.variables import plain
 from edaforge.steps.interfaces import Problem
-from edaforge.storage.identity import record_of
+from edaforge.storage.identity import record_of, versions
 from edaforge.support.errors import InputError, PluginError, suggest
 from edaforge.support.options import build_options
 
 #: The keywords of `optimize` that a comparison, an algorithm or a problem may set.
 SETTINGS = tuple(field.name for field in dataclasses.fields(Settings) if field.name != "seed")
 _FUNCTION_KEYS = ("objective", "space", "direction", "vectorized")
-
-#: The problem's label, the algorithm's label and the seed.
-Key = tuple[str, str, int]
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,8 @@ class Design:
     settings: dict[str, Any]
     #: The files and modules of plugins, which a worker process has yet to load.
     sources: list[str]
+    #: By problem and then algorithm: the plugins and settings that a run of the two gets.
+    resolved: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(cls, algorithms: Any, problems: Any, settings: Mapping[str, Any]) -> Self:
@@ -66,9 +67,10 @@ class Design:
             for algorithm in design.algorithms:
                 objective, keywords = design.arguments(problem, algorithm)
                 try:
-                    Optimizer(objective, **keywords)
+                    resolution = resolution_of(Optimizer(objective, **keywords))
                 except InputError as error:
                     raise type(error)(f"{algorithm} on {problem}: {error}") from None
+                design.resolved.setdefault(problem, {})[algorithm] = resolution
         return design
 
     def arguments(self, problem: str, algorithm: str) -> tuple[Problem, dict[str, Any]]:
@@ -77,19 +79,37 @@ class Design:
         parts = {"plugins": method.plugins, "constraints": task.constraints}
         return task.plugins[0], self.settings | task.settings | method.settings | parts
 
-    def goal(self, problem: str) -> tuple[str, float] | None:
-        """The target or else the known optimum, with the word for it."""
+    def goal(self, problem: str) -> Goal | None:
         entry = self.problems[problem]
-        target, optimum = (self.settings | entry.settings).get("target"), entry.plugins[0].optimum
-        if target is not None:
-            return "target", target
-        return None if optimum is None else ("optimum", float(optimum))
+        return goal_of((self.settings | entry.settings).get("target"), entry.plugins[0].optimum)
+
+    def goals(self) -> dict[str, Goal | None]:
+        return {problem: self.goal(problem) for problem in self.problems}
+
+    def sizes(self) -> dict[str, Size]:
+        return {label: size_of(entry.plugins[0]) for label, entry in self.problems.items()}
+
+    def threshold(self, problem: str) -> float | None:
+        """The worst value that is a success, if the problem has a goal."""
+        goal = self.goal(problem)
+        direction = self.problems[problem].plugins[0].direction
+        return None if goal is None else threshold_of(goal, direction)
 
 
-def threshold_of(goal: tuple[str, float], direction: str) -> float:
-    """The worst value that is a success. A target is exact, as it is in a run."""
-    kind, value = goal
-    return value if kind == "target" else just_short_of(value, sign_of(direction))
+def goal_of(target: float | None, optimum: float | None) -> Goal | None:
+    """The target or else the known optimum, with the word for it."""
+    if target is not None:
+        return "target", target
+    return None if optimum is None else ("optimum", float(optimum))
+
+
+def size_of(problem: Problem) -> Size:
+    """Its family is its name, with the options that choose neither a size nor an instance."""
+    is_instance = not str(getattr(problem.options, "file", "")).endswith(".py")
+    family = _name(problem, without=("n", "space", "seed", *["file"] * is_instance))
+    if isinstance(problem, FunctionProblem) and family == "<lambda>":
+        family += f" of line {problem.function.__code__.co_firstlineno}"
+    return Size(family, encoding_of(problem.space).space.n)
 
 
 def run_trial(design: Design, key: Key) -> Trial:
@@ -99,20 +119,25 @@ def run_trial(design: Design, key: Key) -> Trial:
     for source in design.sources:
         if source not in registry().sources:
             load_plugins(source)
-    problem, algorithm, seed = key
+    problem, algorithm, seed, population = key
     objective, keywords = design.arguments(problem, algorithm)
+    if population:
+        keywords["population"] = population
     try:
         result = optimize(objective, rng=seed, **keywords)
     except Exception as error:
-        run = f"{algorithm} on {problem}, seed {seed}"
+        run = f"{algorithm} on {problem}, seed {seed}" + f", population {population}" * bool(
+            population
+        )
         if type(error) in (InputError, PluginError):
             error.args = (f"{run}: {error}",)
         else:  # as `add_note`, which a frozen class of the user's would refuse
             vars(error).setdefault("__notes__", []).append(f"In the run of {run}.")
         raise
-    goal = design.goal(problem)
-    threshold = None if goal is None else threshold_of(goal, result.direction)
-    return Trial.of(problem, algorithm, result, threshold)
+    threshold = design.threshold(problem)
+    return Trial.of(
+        problem, algorithm, result, threshold, population=population, versions=versions()
+    )
 
 
 def _labelled(given: Any, build: Callable[[Any], Entry], what: str) -> dict[str, Entry]:
@@ -172,7 +197,7 @@ def _label(entry: Entry) -> str:
     return " ".join([names, *(f"{name}={value}" for name, value in entry.settings.items())])
 
 
-def _name(part: Plugin) -> str:
+def _name(part: Plugin, without: tuple[str, ...] = ()) -> str:
     """With the options that are not at their defaults."""
     if isinstance(part, FunctionProblem):
         function = part.function
@@ -182,6 +207,7 @@ def _name(part: Plugin) -> str:
         for field in dataclasses.fields(part.options)
         if (value := getattr(part.options, field.name)) is not field.default
         and str(value) != str(field.default)
+        and field.name not in without
     ]
     return " ".join([part.name, *changed])
 

@@ -1,39 +1,94 @@
 """A comparison's folder: what it compares, and every trial that has finished."""
 
 import json
+import os
 import uuid
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from edaforge.comparison.design import Design, Key
-from edaforge.comparison.results import Comparison
-from edaforge.comparison.trial import Trial
+from edaforge.comparison import version_1
+from edaforge.comparison.agreement import check_agrees
+from edaforge.comparison.bisection import Bisection, populations_of
+from edaforge.comparison.design import Design
+from edaforge.comparison.export import as_csv
+from edaforge.comparison.growth import Size
+from edaforge.comparison.results import TABLES, Comparison
+from edaforge.comparison.trial import Key, Trial, threshold_of
+from edaforge.plots.figures import FIGURES, figures_for
 from edaforge.plugin.registry import load_plugins, plugin
-from edaforge.storage.atomic import write_text
+from edaforge.storage.atomic import write_text, write_view
 from edaforge.storage.identity import versions
 from edaforge.storage.locking import locked_folder
 from edaforge.support.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DESIGN, _TRIALS = "comparison.json", "trials"
-_VIEWS = ("summary.csv", "runs.csv", "comparison.png")
+_BY_LABEL = ("algorithms", "problems", "resolved", "goals", "sizes")
+_TABLE_FILES = {table: f"{table}.csv" for table in TABLES}
+_FIGURE_FILES = {name: f"{name}.png" for name in FIGURES} | {"overview": "comparison.png"}
 
 
 @contextmanager
-def opened(path: Path, design: Design, seeds: Sequence[int]) -> Iterator[dict[Key, Trial]]:
+def opened(
+    path: Path, design: Design, seeds: Sequence[int], bisection: Bisection | None
+) -> Iterator[dict[Key, Trial]]:
     """Lock the folder, record the design in it, and give the trials that it already has."""
     with locked_folder(path):
-        document, trials = _describe(design, seeds), {}
+        document, trials = _describe(design, seeds, bisection), {}
+        ours = (_TRIALS, *_TABLE_FILES.values(), *_FIGURE_FILES.values())
         if (path / _DESIGN).exists():
-            document, trials = _merged(_read_design(path), document, path), _read_trials(path)
-        elif taken := [name for name in (_TRIALS, *_VIEWS) if (path / name).exists()]:
+            stored = _read_design(path)
+            trials = _read_trials(path, stored)
+            check_agrees(stored, document, design, trials, path)
+            if stored["versions"] != document["versions"]:
+                message = f"{path} was begun with other versions: {stored['versions']}"
+                warnings.warn(message, stacklevel=2)
+            document = _merged(stored, document)
+        elif taken := [name for name in ours if (path / name).exists()]:
             raise InputError(f"{path} already holds {taken[0]}. Choose another folder.")
         write_text(path / _DESIGN, json.dumps(document, indent=1) + "\n")
         (path / _TRIALS).mkdir(exist_ok=True)
         yield trials
+
+
+def holds_comparison(path: Path) -> bool:
+    return (path / _DESIGN).is_file()
+
+
+def load_comparison(folder: str | os.PathLike[str]) -> Comparison:
+    """Every finished run in a comparison's folder. It runs nothing, and changes nothing.
+
+    Of a bisection, it gives the runs with the population that each search ended on.
+    """
+    path = Path(folder).expanduser()
+    document = _read_design(path)
+    stored = _read_trials(path, document)
+    if not stored:
+        raise InputError(f"{path} holds no finished run yet.")
+    goals = {label: goal and (goal[0], goal[1]) for label, goal in document["goals"].items()}
+    sizes = {label: Size(*size) for label, size in document["sizes"].items()}
+    trials, probes = list(stored.values()), {}
+    if bisection := Bisection.of(document["bisect"]):
+        for pair, trial in {trial.key[:2]: trial for trial in trials}.items():
+            threshold = threshold_of(goals[trial.problem], trial.direction)
+            probes[pair] = bisection.probe(pair, document["seeds"], stored, threshold)
+        trials = [stored[key] for probe in probes.values() for key in probe.keys if key in stored]
+    return Comparison(_in_order(trials, document), goals, sizes, populations_of(probes))
+
+
+def _in_order(trials: list[Trial], document: dict[str, Any]) -> list[Trial]:
+    """By problem, algorithm and seed as the latest call listed them, with any others after."""
+    listed = document["latest"]["problems"], document["latest"]["algorithms"], document["seeds"]
+    places = [{item: place for place, item in enumerate(items)} for items in listed]
+
+    def position(trial: Trial) -> list[tuple[int, Any]]:
+        parts = zip(places, trial.key, strict=False)
+        return [(known.get(item, len(known)), item) for known, item in parts]
+
+    return sorted(trials, key=position)
 
 
 def add_trials(path: Path, trials: Sequence[Trial]) -> None:
@@ -43,14 +98,19 @@ def add_trials(path: Path, trials: Sequence[Trial]) -> None:
 
 
 def write_views(path: Path, comparison: Comparison) -> None:
-    """The tables and the plot. Without matplotlib there is no plot, and the rest still stands."""
-    summary, runs, plot = (path / name for name in _VIEWS)
-    comparison.write_summary(summary)
-    comparison.write_runs(runs)
+    """The tables and plots that have something to show. Without matplotlib, only the tables."""
+    for table, name in _TABLE_FILES.items():
+        if rows := comparison.rows(table):
+            write_view(path / name, as_csv(rows))
+        else:
+            (path / name).unlink(missing_ok=True)
+    for name in _FIGURE_FILES.values():
+        with suppress(PermissionError):  # on Windows, while a viewer holds it
+            (path / name).unlink(missing_ok=True)
     try:
-        comparison.write_plot(plot)
+        for figure in figures_for(comparison):
+            comparison.write_plot(path / _FIGURE_FILES[figure], figure)
     except InputError as error:
-        plot.unlink(missing_ok=True)
         warnings.warn(f"No plot was written. {error}", stacklevel=2)
 
 
@@ -59,7 +119,8 @@ def stored_keywords(path: Path) -> dict[str, Any]:
     document = _read_design(path)
     for source in document["sources"]:
         load_plugins(source)
-    keywords = document["settings"] | {"seeds": document["seeds"], "algorithms": {}, "problems": {}}
+    keywords = document["settings"] | {name: document[name] for name in ("seeds", "bisect")}
+    keywords |= {"algorithms": {}, "problems": {}}
     for side, labels in document["latest"].items():
         for label in labels:
             entry = document[side][label]
@@ -74,13 +135,15 @@ def stored_keywords(path: Path) -> dict[str, Any]:
 def _read_design(path: Path) -> dict[str, Any]:
     """The settings, seeds, algorithms and problems that the folder records."""
     file = path / _DESIGN
-    if not file.is_file():
+    if not holds_comparison(path):
         raise InputError(f"There is no stored comparison at {path}.")
     with _reading(file) as document:
         if document["format_version"] > FORMAT_VERSION:
             raise InputError(f"{file} is from a later edaforge. Upgrade edaforge.")
-        kinds: dict[str, Any] = {"settings": dict, "algorithms": dict, "problems": dict}
-        kinds |= {"seeds": list, "sources": list, "latest": dict}
+        if document["format_version"] == 1:
+            document = version_1.upgraded(document, path)
+        kinds: dict[str, Any] = dict.fromkeys(("settings", "latest", "versions", *_BY_LABEL), dict)
+        kinds |= {"seeds": list, "sources": list}
         return document | {name: kind(document[name]) for name, kind in kinds.items()}
 
 
@@ -94,15 +157,16 @@ def _reading(file: Path) -> Iterator[Any]:
         raise InputError(f"{file} is damaged, or is no comparison's: {error!r}") from None
 
 
-def _read_trials(path: Path) -> dict[Key, Trial]:
+def _read_trials(path: Path, document: dict[str, Any]) -> dict[Key, Trial]:
+    """Those of format 1 get the versions that the folder was begun with."""
     trials: list[Trial] = []
     for file in sorted((path / _TRIALS).glob("*.json")):
         with _reading(file) as records:
-            trials += [Trial(**record) for record in records]
-    return {(trial.problem, trial.algorithm, trial.seed): trial for trial in trials}
+            trials += [Trial(**{"versions": document["versions"]} | record) for record in records]
+    return {trial.key: trial for trial in trials}
 
 
-def _describe(design: Design, seeds: Sequence[int]) -> dict[str, Any]:
+def _describe(design: Design, seeds: Sequence[int], bisection: Bisection | None) -> dict[str, Any]:
     sides = {"algorithms": design.algorithms, "problems": design.problems}
     return {
         "format_version": FORMAT_VERSION,
@@ -110,7 +174,10 @@ def _describe(design: Design, seeds: Sequence[int]) -> dict[str, Any]:
         "settings": design.settings,
         "sources": design.sources,
         "seeds": list(seeds),
-        # Labels that an earlier call used stay on record, as their trials stay in the folder.
+        "bisect": bisection and vars(bisection),
+        "goals": design.goals(),
+        "sizes": design.sizes(),
+        "resolved": design.resolved,
         "latest": {side: list(entries) for side, entries in sides.items()},
         **{
             side: {label: entry.record() for label, entry in entries.items()}
@@ -119,36 +186,9 @@ def _describe(design: Design, seeds: Sequence[int]) -> dict[str, Any]:
     }
 
 
-def _merged(stored: dict[str, Any], new: dict[str, Any], path: Path) -> dict[str, Any]:
-    """New labels and seeds may join a folder. Nothing that it holds may change its meaning."""
-    _check_same(stored["settings"], new["settings"], "", path)
-    for side in ("algorithms", "problems"):
-        for label in stored[side].keys() & new[side].keys():
-            then, now = (_facts(document[side][label]) for document in (stored, new))
-            _check_same(then, now, f" for '{label}'", path)
-    if stored.get("versions") != new["versions"]:
-        warnings.warn(
-            f"{path} was begun with other versions: {stored.get('versions')}", stacklevel=2
-        )
-    merged = {side: stored[side] | new[side] for side in ("algorithms", "problems")}
-    return new | merged | {"versions": stored.get("versions")}
-
-
-def _facts(record: Mapping[str, Any]) -> dict[str, Any]:
-    """A file counts by its contents, so that it may move."""
-    facts = {"plugins": sorted(part["name"] for part in record["plugins"]), **record["settings"]}
-    for part in record["plugins"]:
-        for name, value in part["options"].items():
-            digest = part["files"].get(name)
-            facts[f"{part['name']} {name}"] = f"<SHA-256 {digest[:16]}>" if digest else value
-    return facts | {"constraints": record["constraints"]}
-
-
-def _check_same(then: Mapping[str, Any], now: Mapping[str, Any], whose: str, path: Path) -> None:
-    for name in {**then, **now}:
-        before, after = (json.dumps(values.get(name), sort_keys=True) for values in (then, now))
-        if before != after:
-            raise InputError(
-                f"{path} holds runs with {name} = {then.get(name)!s:.200}{whose}, "
-                f"not {now.get(name)!s:.200}. Choose another folder."
-            )
+def _merged(stored: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """Labels that an earlier call used stay on record, as their trials stay in the folder."""
+    merged = {name: stored[name] | new[name] for name in _BY_LABEL}
+    for problem in stored["resolved"].keys() & new["resolved"].keys():
+        merged["resolved"][problem] = stored["resolved"][problem] | new["resolved"][problem]
+    return new | merged | {"versions": stored["versions"]}

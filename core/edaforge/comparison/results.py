@@ -1,25 +1,32 @@
 """A comparison's trials, and the figures drawn from them."""
 
-import csv
-import io
+from __future__ import annotations
+
 import math
 import os
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from edaforge.comparison.design import threshold_of
-from edaforge.comparison.trial import Trial
+import numpy as np
+
+from edaforge.comparison import export, significance
+from edaforge.comparison.growth import Growth, Size
+from edaforge.comparison.significance import Pair, Ranking
+from edaforge.comparison.trial import Goal, Standing, Trial, threshold_of
 from edaforge.steps.result import finite_json
-from edaforge.storage.atomic import replacing, write_text
-from edaforge.support.errors import InputError, suggest
-from edaforge.support.text import printable
+from edaforge.storage.atomic import write_text
+from edaforge.support.errors import InputError, missing_extra, suggest
 
-PLOT_FORMATS = ("png", "svg", "pdf")
-_FORMULA_STARTS = ("=", "+", "-", "@")
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: A test judges a run on its final value, or on its evaluations to the goal.
+Measure = Literal["value", "evaluations"]
+MEASURES: dict[Measure, str] = {"value": "the values", "evaluations": "the evaluations to the goal"}
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class Summary:
     problem: str
     algorithm: str
     runs: int
-    #: The runs that ended with a feasible solution. The next three describe only these.
+    #: The runs that ended with a feasible solution. The figures of the values describe only these.
     feasible: int
     mean: float
     best: float
@@ -48,30 +55,46 @@ class Summary:
     p_value: float
     #: The same test on the evaluations to the goal.
     p_evaluations: float
+    #: The sample standard deviation of the final values, and their quartiles.
+    std: float
+    lower_quartile: float
+    median: float
+    upper_quartile: float
+    #: The evaluations of all runs, each until it reached the goal or ended, for each success.
+    expected_running_time: float
+    #: The smallest that succeeded, if a bisection looked for it and found one.
+    population: int | None
 
 
 class Comparison:
     """What `compare` returns. `problems` and `algorithms` are the labels, in the order given."""
 
     def __init__(
-        self, trials: Sequence[Trial], goals: Mapping[str, tuple[str, float] | None]
+        self,
+        trials: Sequence[Trial],
+        goals: Mapping[str, Goal | None],
+        sizes: Mapping[str, Size] | None = None,
+        populations: Mapping[tuple[str, str], int | None] | None = None,
     ) -> None:
         self.trials = list(trials)
         self.problems = list(dict.fromkeys(trial.problem for trial in trials))
         self.algorithms = list(dict.fromkeys(trial.algorithm for trial in trials))
-        self._cells: dict[str, dict[str, list[Trial]]] = defaultdict(lambda: defaultdict(list))
+        self._cells: dict[str, dict[str, list[Trial]]] = {name: {} for name in self.problems}
         for trial in trials:
-            self._cells[trial.problem][trial.algorithm].append(trial)
-        self._cells = {problem: dict(cells) for problem, cells in self._cells.items()}
+            self._cells[trial.problem].setdefault(trial.algorithm, []).append(trial)
         #: Each problem's measure of success: "target", "optimum" or "best found", and its value.
         self.goals = {name: goals.get(name) or self._best_found(name) for name in self.problems}
+        #: Each problem's family and number of variables.
+        self.sizes = dict(sizes or {})
+        #: After a bisection, the smallest that succeeded on each (problem, algorithm), or None.
+        self.populations = dict(populations or {})
 
     def trials_of(self, problem: str, algorithm: str) -> list[Trial]:
-        """One trial for each seed."""
+        """One trial for each seed that has run."""
         for label, known in ((problem, self.problems), (algorithm, self.algorithms)):
             if label not in known:
                 raise InputError(f"The comparison has no '{label}'. {suggest(label, known)}")
-        return self._cells[problem][algorithm]
+        return self._cells[problem].get(algorithm, [])
 
     def evaluations_to_goal(self, trial: Trial) -> float:
         """Infinite if the trial did not succeed."""
@@ -80,34 +103,92 @@ class Comparison:
     def summary(self) -> list[Summary]:
         """One row for each problem and algorithm."""
         rows = []
-        for cells in self._cells.values():
-            groups = cells.values()
-            on_values = kruskal_wallis([map(_standing, group) for group in groups])
-            on_effort = kruskal_wallis([map(self.evaluations_to_goal, group) for group in groups])
-            rows += [self._summary(group, on_values, on_effort) for group in groups]
+        for problem, cells in self._cells.items():
+            tests = [significance.kruskal_wallis(self._samples(problem, on)) for on in MEASURES]
+            rows += [self._summary(group, *tests) for group in cells.values()]
         return rows
 
+    def pairwise(self, on: Measure = "value") -> list[Pair]:
+        """On each problem, a test and an effect size for each pair of algorithms."""
+        return [
+            pair
+            for problem in self.problems
+            for pair in significance.pairwise(problem, on, self._samples(problem, on))
+        ]
+
+    @property
+    def can_rank(self) -> bool:
+        """Whether several algorithms have each run on the same several problems."""
+        return len(self.algorithms) > 1 and len(self._complete_problems()) > 1
+
+    def ranking(self, on: Measure = "value", alpha: float = 0.05) -> Ranking:
+        """Friedman's mean ranks, over the problems on which every algorithm has run."""
+        if not self.can_rank:
+            raise InputError("A ranking needs at least two algorithms, on at least two problems.")
+        if not 0 < alpha < 1:
+            raise InputError(f"alpha must be between 0 and 1, not {alpha!r}.")
+        samples = [self._samples(problem, on) for problem in self._complete_problems()]
+        return significance.friedman(on, samples, alpha)
+
+    def run_time_distribution(
+        self, algorithm: str, problem: str | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Numbers of evaluations, and the share of the runs that had reached the goal by each.
+
+        Without a problem, it is over the runs on all of them.
+        """
+        problems = self.problems if problem is None else [problem]
+        trials = [trial for name in problems for trial in self.trials_of(name, algorithm)]
+        efforts = np.array([self.evaluations_to_goal(trial) for trial in trials], float)
+        evaluations, counts = np.unique(efforts[efforts < math.inf], return_counts=True)
+        return evaluations, counts.cumsum() / max(len(trials), 1)
+
+    def scaling(self) -> list[Growth]:
+        """Evaluations against n, for each algorithm and each family that ran at several sizes."""
+        pooled: dict[tuple[str, str], dict[int, list[Trial]]] = defaultdict(dict)
+        for trial in self.trials:
+            if size := self.sizes.get(trial.problem):
+                pooled[size.family, trial.algorithm].setdefault(size.n, []).append(trial)
+        return [
+            Growth.of(*labels, {n: self._expected_running_time(runs) for n, runs in sizes.items()})
+            for labels, sizes in pooled.items()
+            if len(sizes) > 1
+        ]
+
+    def rows(self, table: str) -> list[dict[str, Any]]:
+        """The table "runs", "summary", "pairs", "ranks" or "scaling", with a dict for each row."""
+        if table not in TABLES:
+            raise InputError(f"There is no table '{table}'. {suggest(table, TABLES)}")
+        return TABLES[table](self)
+
+    def to_pandas(self, table: str = "runs") -> pd.DataFrame:
+        """One of the tables of `rows`."""
+        try:
+            import pandas as pd
+        except ModuleNotFoundError:
+            raise missing_extra("to_pandas", "pandas", "pandas") from None
+        return pd.DataFrame(self.rows(table))
+
     def to_dict(self) -> dict[str, Any]:
-        """The goals, the summary and the runs as strict JSON data: a non-finite number is None."""
+        """The goals and every table as strict JSON data: a non-finite number is None."""
         goals = {name: {"kind": kind, "value": value} for name, (kind, value) in self.goals.items()}
-        summary = [asdict(row) for row in self.summary()]
-        return finite_json({"goals": goals, "summary": summary, "runs": self._runs()})
+        return finite_json({"goals": goals} | {table: self.rows(table) for table in TABLES})
+
+    def write_table(self, file: str | os.PathLike[str], table: str) -> None:
+        """One of the tables of `rows`, as CSV."""
+        write_text(Path(file), export.as_csv(self.rows(table)))
 
     def write_summary(self, file: str | os.PathLike[str]) -> None:
         """The summary as CSV."""
-        write_text(Path(file), _as_csv([asdict(row) for row in self.summary()]))
+        self.write_table(file, "summary")
 
     def write_runs(self, file: str | os.PathLike[str]) -> None:
         """One line of CSV for each run."""
-        write_text(Path(file), _as_csv(self._runs()))
+        self.write_table(file, "runs")
 
-    def write_plot(self, file: str | os.PathLike[str]) -> None:
-        """`plots.overview`, as PNG, SVG or PDF by the file's suffix."""
-        from edaforge import plots
-
-        kind, figure = plot_format(Path(file)), plots.overview(self)
-        with replacing(Path(file)) as image:
-            figure.savefig(image, format=kind, dpi=130)
+    def write_plot(self, file: str | os.PathLike[str], figure: str = "overview") -> None:
+        """The figure "overview", "run-times", "ranks" or "scaling", as PNG, SVG or PDF."""
+        export.write_figure(self, figure, Path(file))
 
     def __str__(self) -> str:
         from edaforge.comparison.table import as_text
@@ -117,18 +198,39 @@ class Comparison:
     def __repr__(self) -> str:
         return f"<Comparison of {len(self.trials):,} runs: {self.algorithms} on {self.problems}>"
 
-    def _best_found(self, problem: str) -> tuple[str, float]:
+    def _samples(self, problem: str, on: Measure) -> dict[str, list[Standing]]:
+        if on not in MEASURES:
+            raise InputError(f"Runs cannot be judged on '{on}'. {suggest(str(on), MEASURES)}")
+
+        def standing(trial: Trial) -> Standing:
+            return trial.standing if on == "value" else (0.0, self.evaluations_to_goal(trial))
+
+        cells = self._cells[problem]
+        return {name: list(map(standing, cells[name])) for name in self.algorithms if name in cells}
+
+    def _complete_problems(self) -> list[str]:
+        return [name for name, cells in self._cells.items() if len(cells) == len(self.algorithms)]
+
+    def _best_found(self, problem: str) -> Goal:
         trials = (trial for group in self._cells[problem].values() for trial in group)
-        best = min(trials, key=_standing)
+        best = min(trials, key=lambda trial: trial.standing)
         return "best found", best.fun if best.feasible else math.nan
 
+    def _expected_running_time(self, trials: Sequence[Trial]) -> float:
+        efforts = [self.evaluations_to_goal(trial) for trial in trials]
+        successes = sum(map(math.isfinite, efforts))
+        spent = sum(min(effort, trial.nfev) for effort, trial in zip(efforts, trials, strict=True))
+        return spent / successes if successes else math.inf
+
     def _summary(self, trials: list[Trial], p_value: float, p_evaluations: float) -> Summary:
-        feasible = sorted((trial for trial in trials if trial.feasible), key=_standing)
+        problem, algorithm = trials[0].problem, trials[0].algorithm
+        feasible = sorted((run for run in trials if run.feasible), key=lambda run: run.standing)
         values = [trial.fun for trial in feasible] or [math.nan]
         efforts = [self.evaluations_to_goal(trial) for trial in trials]
+        has_spread = len(values) > 1 and all(map(math.isfinite, values))
         return Summary(
-            problem=trials[0].problem,
-            algorithm=trials[0].algorithm,
+            problem=problem,
+            algorithm=algorithm,
             runs=len(trials),
             feasible=len(feasible),
             mean=statistics.mean(values),
@@ -141,57 +243,60 @@ class Comparison:
             seconds=statistics.median(trial.seconds for trial in trials),
             p_value=p_value,
             p_evaluations=p_evaluations,
+            std=statistics.stdev(values) if has_spread else math.nan,
+            lower_quartile=_quantile(values, 0.25),
+            median=_quantile(values, 0.5),
+            upper_quartile=_quantile(values, 0.75),
+            expected_running_time=self._expected_running_time(trials),
+            population=self.populations.get((problem, algorithm)),
         )
 
-    def _runs(self) -> list[dict[str, Any]]:
-        rows = []
-        for trial in self.trials:
-            effort = self.evaluations_to_goal(trial)
-            figures = {name: value for name, value in vars(trial).items() if name != "trace"}
-            rows.append(figures | {"success": effort < math.inf, "evaluations_to_goal": effort})
-        return rows
+
+def _quantile(values: Sequence[float], share: float) -> float:
+    """As NumPy's, which however gives NaN next to an infinite value."""
+    ordered, place = sorted(values), share * (len(values) - 1)
+    low, high, part = ordered[math.floor(place)], ordered[math.ceil(place)], place % 1
+    return low if low == high else (1 - part) * low + part * high
 
 
-def kruskal_wallis(groups: Sequence[Iterable[Any]]) -> float:
-    """The p-value, for any items that can be sorted. NaN for one group; 1 if all are tied."""
-    samples = [list(group) for group in groups]
-    distinct = sorted({item for sample in samples for item in sample})
-    if len(samples) < 2 or len(distinct) < 2:
-        return math.nan if len(samples) < 2 else 1.0
-    from scipy.stats import kruskal
-
-    rank = {item: position for position, item in enumerate(distinct)}
-    test = kruskal(*([rank[item] for item in sample] for sample in samples))
-    return float(test.pvalue) if test.statistic > 0 else 1.0  # rounding can take it below 0
+def _run_rows(comparison: Comparison) -> list[dict[str, Any]]:
+    rows = []
+    for trial in comparison.trials:
+        effort, figures = comparison.evaluations_to_goal(trial), dict(vars(trial))
+        _, population, versions = map(figures.pop, ("trace", "population", "versions"))
+        figures |= {"success": effort < math.inf, "evaluations_to_goal": effort}
+        packages = ", ".join(f"{name} {version}" for name, version in versions.items())
+        rows.append(figures | {"population": population, "versions": packages})
+    return rows
 
 
-def plot_format(path: Path) -> str:
-    """The image format that the suffix names."""
-    kind = path.suffix.lower().removeprefix(".")
-    if kind not in PLOT_FORMATS:
-        raise InputError(f"A plot's name must end in .png, .svg or .pdf, which {path} does not.")
-    return kind
+def _rank_rows(comparison: Comparison) -> list[dict[str, Any]]:
+    rankings = [comparison.ranking(on) for on in MEASURES if comparison.can_rank]
+    return [
+        {"on": ranking.on, "algorithm": algorithm, "rank": rank}
+        | {"p_value": ranking.p_value, "critical_difference": ranking.critical_difference}
+        for ranking in rankings
+        for algorithm, rank in ranking.ranks.items()
+    ]
 
 
-def _standing(trial: Trial) -> tuple[float, float]:
-    """Sorts as a run ranks solutions: feasible ones first, and NaN last."""
-    return (math.inf, 0.0) if math.isnan(trial.fun) else (trial.violation, trial.sign * trial.fun)
+def _scaling_rows(comparison: Comparison) -> list[dict[str, Any]]:
+    return [
+        {"family": growth.family, "algorithm": growth.algorithm, "n": n}
+        | {"expected_running_time": evaluations, "exponent": growth.exponent}
+        for growth in comparison.scaling()
+        for n, evaluations in zip(growth.sizes, growth.evaluations, strict=True)
+    ]
 
 
-def _as_csv(rows: list[dict[str, Any]]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(rows[0])
-    writer.writerows(map(_cell, row.values()) for row in rows)
-    return text.getvalue()
+def _pair_rows(comparison: Comparison) -> list[dict[str, Any]]:
+    return [asdict(pair) for on in MEASURES for pair in comparison.pairwise(on)]
 
 
-def _cell(value: Any) -> Any:
-    """A spreadsheet takes text that starts like a formula, "-inf" too, for one."""
-    if isinstance(value, float) and not math.isfinite(value):
-        value = "" if math.isnan(value) else str(value)
-    if not isinstance(value, str):
-        return value
-    # Where a semicolon separates cells, one inside a label would start a new cell.
-    parts = printable(value).split(";")
-    return ";".join(f"'{p}" if p.lstrip(' "').startswith(_FORMULA_STARTS) else p for p in parts)
+TABLES: dict[str, Callable[[Comparison], list[dict[str, Any]]]] = {
+    "summary": lambda comparison: [asdict(row) for row in comparison.summary()],
+    "runs": _run_rows,
+    "pairs": _pair_rows,
+    "ranks": _rank_rows,
+    "scaling": _scaling_rows,
+}

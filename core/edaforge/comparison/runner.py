@@ -6,14 +6,16 @@ import math
 import numbers
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from edaforge.comparison import folder
+from edaforge.comparison.bisection import Bisection, Probe, next_runs, populations_of
 from edaforge.comparison.design import Design, run_trial
 from edaforge.comparison.results import Comparison
-from edaforge.comparison.trial import Trial
+from edaforge.comparison.trial import Key, Trial
 from edaforge.parallel.backend import Backend, Shared
 from edaforge.parallel.choosing import choose_backend
 from edaforge.plugin.choosing import instantiate
@@ -22,6 +24,8 @@ from edaforge.support.errors import InputError
 
 MAX_TRIALS = 1_000_000
 _SECONDS_BETWEEN_SAVES = 0.5
+#: The labels of a problem and an algorithm.
+_Pair = tuple[str, str]
 
 
 def compare(
@@ -29,6 +33,7 @@ def compare(
     problems: Any,
     seeds: int | Iterable[int] = 10,
     *,
+    bisect: bool | Mapping[str, Any] | None = None,
     workers: int | None = None,
     backend: str | Backend | None = None,
     output: str | os.PathLike[str] | None = None,
@@ -43,46 +48,101 @@ def compare(
         problems: A list, or a dict by label. Each is a name, a problem, `(function, space)`, or a
             dict of `objective`, `space`, `direction`, `vectorized`, `constraints` and settings.
         seeds: The seeds, or a count N for the seeds 1 to N.
+        bisect: Find each algorithm's smallest population that reaches each problem's goal, and
+            compare those. True, or a dict of `success`, `tolerance`, `start` and `largest`.
         workers: Run this many trials at once in processes, or one per core with -1.
         backend: Any backend, in place of `workers`. Each trial is one block of work.
-        output: A folder for the trials, tables and plot. Trials that it has are not run again.
+        output: A folder for the trials, tables and plots. Trials that it has are not run again.
         progress: Gets the numbers of finished and of all trials, perhaps on another thread.
         settings: `population`, `generations`, `max_evaluations`, `max_time`, `target`, `noisy`.
     """
     chosen = backend_for_trials(backend, workers)
     design = Design.of(algorithms, problems, settings)
     seed_list = _seed_list(seeds, MAX_TRIALS // len(design.problems) // len(design.algorithms))
-    keys = list(itertools.product(design.problems, design.algorithms, seed_list))
-    path = None if output is None else Path(output)
+    bisection = Bisection.of(bisect)
+    pairs = list(itertools.product(design.problems, design.algorithms))
+    thresholds = _thresholds_for_bisection(design, pairs) if bisection else {}
+    path = None if output is None else Path(output).expanduser().resolve()
 
     def program(shared: Shared[Design]) -> Comparison:
-        stored: Any = folder.opened(path, design, seed_list) if path else contextlib.nullcontext({})
-        with stored as old:
-            trials = {key: old[key] for key in keys if key in old}
-
-            def keep(new: list[Trial]) -> None:
-                if path and new:
-                    folder.add_trials(path, new)
-                trials.update(
-                    ((trial.problem, trial.algorithm, trial.seed), trial) for trial in new
-                )
-                if progress:
-                    progress(len(trials), len(keys))
-
-            keep([])
-            waiting = [key for key in keys if key not in trials]
-            with _collecting(keep) as finished:
-                # With no estimate to go by, a backend hands the trials out one at a time.
-                hints: Any = {"seconds": math.inf, "interpreted": True, "finished": finished}
-                chosen.map(run_trial, shared, waiting, **hints)
-            goals = {problem: design.goal(problem) for problem in design.problems}
-            comparison = Comparison([trials[key] for key in keys], goals)
+        stored: Any = contextlib.nullcontext({})
+        if path:
+            stored = folder.opened(path, design, seed_list, bisection)
+        with stored as trials:
+            runner = _Runner(chosen, shared, trials, path, progress)
+            probes = runner.bisect(bisection, thresholds, seed_list) if bisection else {}
+            keys = [key for probe in probes.values() for key in probe.keys]
+            keys = keys or [Key(*pair, seed) for pair in pairs for seed in seed_list]
+            runner.run(keys)
+            comparison = Comparison(
+                [trials[key] for key in keys],
+                design.goals(),
+                design.sizes(),
+                populations_of(probes),
+            )
             if path:
                 folder.write_views(path, comparison)
             return comparison
 
     with chosen:
         return chosen.run(program, design)
+
+
+@dataclass
+class _Runner:
+    """Makes the trials that are still missing, and stores each as it finishes."""
+
+    backend: Backend
+    design: Shared[Design]
+    trials: dict[Key, Trial]
+    path: Path | None
+    progress: Callable[[int, int], object] | None
+    _wanted: set[Key] = field(default_factory=set)
+
+    def run(self, keys: Sequence[Key]) -> None:
+        self._wanted.update(keys)
+        waiting = [key for key in keys if key not in self.trials]
+        total_when_done = len(self.trials) + len(waiting)
+
+        def keep(new: list[Trial]) -> None:
+            if self.path and new:
+                folder.add_trials(self.path, new)
+            self.trials.update((trial.key, trial) for trial in new)
+            if self.progress:
+                missing = total_when_done - len(self.trials)
+                self.progress(len(self._wanted) - missing, len(self._wanted))
+
+        keep([])
+        with _collecting(keep) as finished:
+            # With no estimate to go by, a backend hands the trials out one at a time.
+            hints: Any = {"seconds": math.inf, "interpreted": True, "finished": finished}
+            self.backend.map(run_trial, self.design, waiting, **hints)
+
+    def bisect(
+        self, bisection: Bisection, thresholds: Mapping[_Pair, float], seeds: Sequence[int]
+    ) -> dict[_Pair, Probe]:
+        """All the searches advance side by side, so that they share the workers."""
+        while True:
+            probes = {
+                pair: bisection.probe(pair, seeds, self.trials, threshold)
+                for pair, threshold in thresholds.items()
+            }
+            keys = next_runs(list(probes.values()), self.trials, self.backend.workers)
+            if not keys:
+                return probes
+            self.run(keys)
+
+
+def _thresholds_for_bisection(design: Design, pairs: Sequence[_Pair]) -> dict[_Pair, float]:
+    thresholds = {}
+    for problem, algorithm in pairs:
+        threshold = design.threshold(problem)
+        if threshold is None:
+            raise InputError(f"A bisection needs a target for '{problem}': no optimum is known.")
+        if "population" in design.arguments(problem, algorithm)[1]:
+            raise InputError("A bisection chooses the population. Give none, or its option start.")
+        thresholds[problem, algorithm] = threshold
+    return thresholds
 
 
 def backend_for_trials(backend: Any, workers: int | None) -> Backend:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,11 +13,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from edaforge.comparison import Comparison
+    from edaforge.comparison import Comparison, Trial
 
 _NOTHING_FEASIBLE = "No run found a feasible, finite value."
 _DASHES = ("-", "--", ":", "-.")
-_TALLEST_INCHES = 300  # matplotlib cannot write a much taller image
+TALLEST_INCHES = 300  # matplotlib cannot write a much taller image
 
 
 def median_convergence(comparison: Comparison, problem: str, *, ax: Axes | None = None) -> Axes:
@@ -33,10 +34,8 @@ def median_convergence(comparison: Comparison, problem: str, *, ax: Axes | None 
         values, last = curves.drawable(trials[0].sign * values), len(trials) - 1
         better, worse = values[last // 4], values[last - last // 4]
         median = (values[last // 2] + values[last - last // 2]) / 2
-        colour, dashes = _colour(index), _DASHES[index // len(canvas.PALETTE) % len(_DASHES)]
-        aid = " (+ differences)" if any(trial.differences for trial in trials) else ""
-        label = canvas.literal(algorithm, 32) + aid
-        curves.line(ax, x, median, color=colour, ls=dashes, label=label)
+        colour = _colour(index)
+        curves.line(ax, x, median, label=label_of(algorithm, trials), **style_of(index))
         ax.plot(x[-1:], median[-1:], "o", color=colour, markersize=4)
         ax.fill_between(x, better, worse, color=colour, alpha=0.15, linewidth=0)
     if not ax.get_legend_handles_labels()[0]:
@@ -74,7 +73,7 @@ def overview(comparison: Comparison) -> Figure:
     width, height = canvas.PANEL_INCHES
     problems = comparison.problems
     height += 0.15 * len(comparison.algorithms)
-    figure = canvas.new_figure(2 * width, min(height * len(problems), _TALLEST_INCHES))
+    figure = canvas.new_figure(2 * width, min(height * len(problems), TALLEST_INCHES))
     rows = figure.subfigures(len(problems), squeeze=False)[:, 0]
     for row, problem in zip(rows, problems, strict=True):
         row.suptitle(canvas.literal(problem, 90), weight="bold", color=canvas.INK)
@@ -82,6 +81,17 @@ def overview(comparison: Comparison) -> Figure:
         median_convergence(comparison, problem, ax=left)
         final_values(comparison, problem, ax=right)
     return figure
+
+
+def style_of(index: int) -> dict[str, Any]:
+    """The colour and dashes of an algorithm's lines, by its place in the comparison."""
+    return {"color": _colour(index), "ls": _DASHES[index // len(canvas.PALETTE) % len(_DASHES)]}
+
+
+def label_of(algorithm: str, trials: Sequence[Trial]) -> str:
+    """It says so where the evaluations leave out the work of a local search."""
+    aid = " (+ differences)" if any(trial.differences for trial in trials) else ""
+    return canvas.literal(algorithm, 32) + aid
 
 
 def _colour(index: int) -> str:

@@ -65,6 +65,21 @@ def test_a_folder_has_tables_and_a_plot_and_resumes_with_no_other_flag(compare, 
     assert (tmp_path / "out/comparison.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_bisection_over_sizes_loads_again_and_writes_any_table(compare, tmp_path, monkeypatch):
+    monkeypatch.setattr(ef.Comparison, "write_plot", lambda *arguments: None)
+    first = compare(
+        "--problem onemax label=ones --sizes 6 12 --algorithm umda --bisect success=0.5 "
+        "--seeds 2 --max-evaluations 300 --workers 1 --output out"
+    )
+    problems = {f"ones n={n}": ef.plugin("onemax", n=n) for n in (6, 12)}
+    direct = ef.compare("umda", problems, 2, max_evaluations=300, bisect={"success": 0.5})
+    found = {(row["problem"], "umda"): row["population"] for row in first["summary"]}
+    assert found == direct.populations
+    assert compare("--resume out --workers 1") == first
+    assert compare("--load out --csv growth.csv --table scaling") == first
+    assert (tmp_path / "growth.csv").read_bytes() == (tmp_path / "out/scaling.csv").read_bytes()
+
+
 def test_what_an_objective_prints_stays_out_of_the_json(compare, tmp_path, own_registry):
     (tmp_path / "job.py").write_text("print(1)\ndef objective(x):\n    print(x)\n    return 3\n")
     data = compare(f"--problem function file=job.py space=Binary(4) --algorithm umda {SMALL}")
@@ -72,7 +87,7 @@ def test_what_an_objective_prints_stays_out_of_the_json(compare, tmp_path, own_r
 
 
 def test_a_plugin_for_stored_algorithms_is_refused(cli, monkeypatch):
-    monkeypatch.setattr(ef.Comparison, "write_plot", lambda self, file: None)
+    monkeypatch.setattr(ef.Comparison, "write_plot", lambda *arguments: None)
     cli(*f"compare --problem onemax n=4 --algorithm umda --seeds 1 --output out {SMALL}".split())
     refused = cli("compare", "--resume", "out", "--plugin", "tournament")
     assert (refused.status, "cannot gain 'tournament'" in refused.err) == (2, True)
@@ -100,6 +115,10 @@ def test_worker_processes_get_the_plugins_of_a_file(tmp_path):
         ("--problem onemax --algorithm umda popsize=3", "Unknown option 'popsize'"),
         ("--problem onemax --algorithm umda --plot a.doc", "must end in .png"),
         ("--problem onemax --algorithm umda --csv no/such.csv", "folder that exists"),
+        ("--load nowhere", "no stored comparison"),
+        ("--load nowhere --seed 0", "takes no --seed"),
+        ("--load nowhere --figure ranks", "Give both"),
+        ("--problem onemax n=4 --sizes 8 --algorithm umda", "given twice"),
         ("--resume nowhere", "no stored comparison"),
     ],
 )

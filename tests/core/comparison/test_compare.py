@@ -16,12 +16,6 @@ ALGORITHMS = ["umda", "pbil"]
 SMALL = {"population": 12, "generations": 4}
 
 
-@pytest.fixture(autouse=True)
-def no_plots(monkeypatch):
-    """They take most of the time, and the command's tests draw them."""
-    monkeypatch.setattr(ef.Comparison, "write_plot", lambda self, file: None)
-
-
 def outcomes(comparison):
     return [vars(trial) | {"seconds": 0} for trial in comparison.trials]
 
