@@ -1,5 +1,6 @@
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
+from .comparison import load_comparison as load_comparison
 from .data.history import History as History
 from .data.journal import Journal as Journal
 from .data.measurements import Outcome as Outcome

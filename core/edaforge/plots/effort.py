@@ -41,15 +41,20 @@ def run_time_distribution(
     return ax
 
 
-def scaling(comparison: Comparison, family: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """Expected running time against n on logarithmic axes, with each line's fitted exponent."""
-    growths = comparison.scaling()
-    families = list(dict.fromkeys(growth.family for growth in growths))
+def families_of(comparison: Comparison) -> list[str]:
+    """Those that ran at several sizes. It is an error if there is none."""
+    families = list(dict.fromkeys(growth.family for growth in comparison.scaling()))
     if not families:
         raise InputError("Evaluations against n need one problem at two sizes or more.")
+    return families
+
+
+def scaling(comparison: Comparison, family: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Expected running time against n on logarithmic axes, with each line's fitted exponent."""
+    families = families_of(comparison)
     if family is not None and family not in families:
         raise InputError(f"The comparison has no family '{family}'. {suggest(family, families)}")
-    growths = [growth for growth in growths if family in (None, growth.family)]
+    growths = [growth for growth in comparison.scaling() if family in (None, growth.family)]
     ax = canvas.prepared(ax, "variables, n", "expected running time, evaluations")
     if not any(math.isfinite(each) for growth in growths for each in growth.evaluations):
         return canvas.say(ax, "No run reached the goal.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from edaforge.plots import canvas
 from edaforge.plots.comparisons import TALLEST_INCHES, overview
-from edaforge.plots.effort import run_time_distribution, scaling
+from edaforge.plots.effort import families_of, run_time_distribution, scaling
 from edaforge.plots.ranks import critical_difference, ranks_inches
 
 if TYPE_CHECKING:
@@ -51,9 +51,9 @@ def _ranks(comparison: Comparison) -> Figure:
 
 
 def _scaling(comparison: Comparison) -> Figure:
-    families = list(dict.fromkeys(growth.family for growth in comparison.scaling()))
-    figure, axes = _titled_panels(families or [""], len(comparison.algorithms))
-    for ax, family in zip(axes, families or [None], strict=True):
+    families = families_of(comparison)
+    figure, axes = _titled_panels(families, len(comparison.algorithms))
+    for ax, family in zip(axes, families, strict=True):
         scaling(comparison, family, ax=ax)
     return figure
 
