@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import os
-import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
@@ -15,6 +13,7 @@ from edaforge.parallel.backend import Shared
 from edaforge.parallel.choosing import choose_backend
 from edaforge.plugin.choosing import Plugins, instantiate
 from edaforge.run.constraints import Constraints
+from edaforge.run.driver import drive
 from edaforge.run.evaluation import Evaluator, Objective
 from edaforge.run.objective import as_problem
 from edaforge.run.optimizer import Optimizer
@@ -22,9 +21,7 @@ from edaforge.spaces.encoding import encoding_of
 from edaforge.steps.interfaces import Direction
 from edaforge.steps.recipe import Algorithm
 from edaforge.steps.result import Result
-from edaforge.support import clock
-from edaforge.support.errors import InputError, suggest
-from edaforge.support.signals import interrupts_deferred
+from edaforge.support.errors import suggest
 
 if TYPE_CHECKING:
     from edaforge.storage.checkpoint import Checkpoint
@@ -114,7 +111,7 @@ def optimize(
             optimizer = (
                 checkpoint.restore(problem, given) if checkpoint else Optimizer(problem, **given)
             )
-            return _drive(optimizer, Evaluator(shared, backend), folder)
+            return drive(optimizer, Evaluator(shared, backend), folder)
 
     constraints = Constraints(given.get("constraints"), problem.constraints)
     with backend:
@@ -133,53 +130,3 @@ def _folder(output: Any, resume: Any) -> contextlib.AbstractContextManager[RunFo
     from edaforge.storage.folder import RunFolder
 
     return RunFolder.open(output, resume)
-
-
-def _drive(optimizer: Optimizer, evaluator: Evaluator, folder: RunFolder | None) -> Result:
-    failed_calls = 0
-    errors: list[BaseException] = []
-
-    def whole_step() -> contextlib.AbstractContextManager[None]:
-        """A stored run finishes its step before it heeds Ctrl-C, so that it can be saved."""
-        return interrupts_deferred(errors) if folder else contextlib.nullcontext()
-
-    try:
-        while not errors and not optimizer.done:
-            if folder and folder.is_due():
-                folder.save(optimizer)
-            with whole_step():
-                positions, rows = optimizer.ask_rows()
-            if errors or not len(rows):
-                continue
-            pause = time.time() + evaluator.stretch(folder.EVALUATION_SLICE) if folder else np.inf
-            done = evaluator.evaluate(rows, min(pause, clock.wall_time(optimizer.deadline)))
-            if done.error is not None:
-                vars(done.error)["from_objective"] = True  # the command line shows its traceback
-                errors.append(done.error)
-                failed_calls = done.failed_calls
-            with whole_step():
-                optimizer.tell_rows(positions[done.rows], done.measured)
-    except BaseException as error:
-        errors.append(error)
-    try:
-        if folder and optimizer.is_whole:
-            with whole_step():
-                folder.save(optimizer)
-        if errors:
-            raise errors[0]
-    except BaseException as error:
-        _attach_result(error, optimizer.result, failed_calls)
-        raise
-    return optimizer.result
-
-
-def _attach_result(error: Any, result: Result, failed_calls: int) -> None:
-    cause = "Interrupted." if isinstance(error, KeyboardInterrupt) else f"Ended by {error!r}."
-    nfev = result.nfev + failed_calls
-    # Set past any `__setattr__`: the exception's class is the user's, and may be frozen.
-    vars(error)["result"] = dataclasses.replace(result, success=False, message=cause, nfev=nfev)
-    if result.x is not None and not isinstance(error, InputError):
-        error.add_note(
-            f"edaforge's best so far is {result.fun!r}, at {result.x!r}. "
-            "The whole result is this exception's `result` attribute."
-        )
