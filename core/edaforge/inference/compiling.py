@@ -12,8 +12,11 @@ from edaforge.support import compiling as compiled
 
 kernel = functools.partial(compiled.kernel, _nrt=False)
 
+#: For kernels that follow edges and branch, where vector instructions only cost compile time.
+scalar_kernel = functools.partial(kernel, vectorise=False)
+
 #: For functions that only kernels call.
-helper = functools.partial(kernel, cache=False, no_cpython_wrapper=True)
+helper = functools.partial(kernel, no_cpython_wrapper=True)
 inline = functools.partial(helper, forceinline=True)
 
 #: For helpers that return a slice, which numba allows here only if it pastes them into the caller.

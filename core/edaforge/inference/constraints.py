@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.inference.compiling import helper, inline, kernel
+from edaforge.inference.compiling import helper, inline, scalar_kernel
 from edaforge.inference.decoding import count_up, scope_of
 from edaforge.inference.wiring import Flags, Floats, Ints, Wiring
 
@@ -48,7 +48,7 @@ def domains_of(graph: Wiring, alive: Flags) -> Domains:
     )
 
 
-@kernel
+@scalar_kernel
 def make_consistent(graph: Wiring, domains: Domains) -> int:
     """Remove states until each has support in all its factors. Returns a failed factor, or -1."""
     failed = -1
@@ -113,7 +113,7 @@ def find_possible(graph: Wiring, order: Ints, preference: Floats, budget: int) -
     return outcome, states - graph.state_offsets[domains.owners[states]]
 
 
-@kernel
+@scalar_kernel
 def _backtrack(
     graph: Wiring, domains: Domains, order: Ints, preference: Floats, decisions: Ints, budget: int
 ) -> int:

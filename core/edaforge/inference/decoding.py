@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from edaforge.inference.compiling import index, inline, kernel, view
+from edaforge.inference.compiling import index, inline, scalar_kernel, view
 from edaforge.inference.wiring import Floats, Ints, Wiring
 
 
@@ -47,7 +47,7 @@ def log_values(graph: Wiring, rows: Ints) -> Floats:
     return values
 
 
-@kernel
+@scalar_kernel
 def _log_values(graph: Wiring, rows: Ints, values: Floats) -> None:
     for row in range(len(rows)):
         total = 0.0
@@ -56,7 +56,7 @@ def _log_values(graph: Wiring, rows: Ints, values: Floats) -> None:
         values[row] = total
 
 
-@kernel
+@scalar_kernel
 def flip_gains(graph: Wiring, states: Ints, gains: Floats) -> None:
     """What each state adds to the log value of `states`, if it alone is changed."""
     for variable in range(len(states)):
@@ -87,7 +87,7 @@ def decode(graph: Wiring, order: Ints, to_factors: Floats) -> Ints:
     return states
 
 
-@kernel
+@scalar_kernel
 def _decode(
     graph: Wiring,
     order: Ints,
@@ -134,7 +134,7 @@ def _decode(
         states[variable] = chosen
 
 
-@kernel
+@scalar_kernel
 def decode_odds(
     graph: Wiring, order: Ints, starts: NDArray[np.uint32], incoming: Floats, states: Ints
 ) -> None:
@@ -176,7 +176,7 @@ def bethe_log_partition(graph: Wiring, to_factors: Floats, beliefs: Floats) -> f
     return float(factor_terms + (extra_edges * beliefs * logs).sum())
 
 
-@kernel
+@scalar_kernel
 def _factor_terms(graph: Wiring, to_factors: Floats, weights: Floats) -> float:
     total = 0.0
     for factor in range(len(graph.scope_offsets) - 1):
@@ -203,7 +203,7 @@ def _factor_terms(graph: Wiring, to_factors: Floats, weights: Floats) -> float:
     return total
 
 
-@kernel
+@scalar_kernel
 def level(graph: Wiring, totals: Floats, likeliest: Ints) -> None:
     """Shift each variable's totals so that the largest is 0, and note the state that has it."""
     for variable in range(len(likeliest)):

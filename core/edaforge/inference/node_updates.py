@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edaforge.inference.compiling import helper, index, inline, kernel
+from edaforge.inference.compiling import helper, index, inline, scalar_kernel
 from edaforge.inference.lanes import larger
 from edaforge.inference.wiring import Flags, Floats, Ints
 
@@ -62,7 +62,7 @@ class Traffic(NamedTuple):
     room: Floats
 
 
-@kernel
+@scalar_kernel
 def sweep(
     ports: Ports, criteria: Criteria, traffic: Traffic, nodes: Ints, iterations: int
 ) -> tuple[int, bool, float]:
@@ -93,7 +93,7 @@ def sweep(
     return done, running, largest
 
 
-@kernel
+@scalar_kernel
 def mark_cycles(
     ports: Ports, criteria: Criteria, traffic: Traffic, nodes: Ints, status: Status
 ) -> None:
@@ -173,7 +173,8 @@ def _multiply(ports: Ports, traffic: Traffic, first: int, last: int, width: int)
 def _marginalise(ports: Ports, traffic: Traffic, node: int, maximise: bool, width: int) -> None:
     """Equations 4 and 5, in time linear in the table, as for a tile."""
     first, last = ports.port_at[node], ports.port_at[node + 1]
-    room, sent, start, rows = traffic.room, traffic.sent, 0, 1
+    room, sent = traffic.room, traffic.sent
+    start, rows = np.int64(0), np.int64(1)  # literals would have `_inner` compiled again
     room[0] = 0.0
     for port in range(first, last - 1):
         incoming, size = _start(ports, ports.peers[index(port)], width), _size(ports, port, width)
@@ -194,7 +195,7 @@ def _marginalise(ports: Ports, traffic: Traffic, node: int, maximise: bool, widt
         if port > first:
             for row in range(rows):
                 room[index(shorter + row)] = _inner(
-                    table, entry + row * size, 1, sent, incoming, size, maximise
+                    table, entry + row * size, np.int64(1), sent, incoming, size, maximise
                 )
             table, entry, rows = room, shorter, rows // _size(ports, port - 1, width)
             start -= rows

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.inference.compiling import helper, inline, kernel, view
+from edaforge.inference.compiling import helper, inline, scalar_kernel, view
 from edaforge.inference.wiring import Floats, Ints, Wiring
 
 _POOL, _STAMP, _WORK = range(3)  # the slots of Planner.counters
@@ -76,7 +76,7 @@ def plan(graph: Wiring, planner: Planner, region: Ints, jitter: Floats, policy: 
     return cost
 
 
-@kernel
+@scalar_kernel
 def _plan(
     graph: Wiring, planner: Planner, region: Ints, jitter: Floats, policy: Policy
 ) -> tuple[int, float, float, int, float, int]:

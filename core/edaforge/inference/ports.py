@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from edaforge.inference.answer import node_name
-from edaforge.inference.compiling import kernel
+from edaforge.inference.compiling import scalar_kernel
 from edaforge.inference.node_updates import Ports
 from edaforge.inference.wiring import Floats, Ints, Wiring
 from edaforge.support.errors import InputError
@@ -33,7 +33,7 @@ def ports_of(graph: Wiring) -> tuple[Ports, Floats]:
     return ports, sent
 
 
-@kernel
+@scalar_kernel
 def _connect(graph: Wiring, ports: Ports, sent: Floats) -> None:
     edges = len(graph.scopes)
     for port in range(2 * edges):
@@ -52,7 +52,7 @@ def _connect(graph: Wiring, ports: Ports, sent: Floats) -> None:
                 sent[ports.message_at[port] + state] = table[state] - peak
 
 
-@kernel
+@scalar_kernel
 def read_out(ports: Ports, sent: Floats, totals: Floats, to_factors: Floats) -> None:
     """Equation 6 for each variable, and the replies that go with it, in the order of the edges."""
     row, half = 0, len(to_factors)

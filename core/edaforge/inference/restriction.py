@@ -12,7 +12,7 @@ from numbers import Integral
 
 import numpy as np
 
-from edaforge.inference.compiling import kernel
+from edaforge.inference.compiling import scalar_kernel
 from edaforge.inference.constraints import domains_of, make_consistent
 from edaforge.inference.wiring import Flags, Floats, Ints, Wiring
 from edaforge.models.arrays import offsets_of
@@ -114,7 +114,7 @@ def restrict(graph: FactorGraph, allowed: Flags, *, keep_edges: bool = False) ->
     return Restricted(graph, smaller, alive)
 
 
-@kernel
+@scalar_kernel
 def _list_entries(graph: Wiring, alive: Flags, table_offsets: Ints, entries: Ints) -> None:
     """The entries whose states are all alive, built up from each factor's last axis."""
     for factor in range(len(graph.scope_offsets) - 1):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.inference.compiling import kernel
+from edaforge.inference.compiling import scalar_kernel
 from edaforge.inference.node_updates import EXHAUSTED, Ports, Traffic
 from edaforge.inference.ports import named_nodes, named_ports
 from edaforge.inference.settings import Settings
@@ -55,7 +55,7 @@ def compile_rules(ports: Ports, settings: Settings) -> Rules:
     )
 
 
-@kernel
+@scalar_kernel
 def trigger(ports: Ports, rules: Rules, rows: Ints, traffic: Traffic) -> None:
     """Show these rules their nodes' new messages one at a time, and mark the ports then due."""
     for row in rows:

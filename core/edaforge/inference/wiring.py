@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edaforge.inference.compiling import kernel
+from edaforge.inference.compiling import scalar_kernel
 from edaforge.models.arrays import offsets_of
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def wire(graph: FactorGraph) -> Wiring:
     return wiring
 
 
-@kernel
+@scalar_kernel
 def _index_edges(graph: Wiring, free: Ints) -> None:
     for factor in range(len(graph.scope_offsets) - 1):
         for edge in range(graph.scope_offsets[factor], graph.scope_offsets[factor + 1]):
@@ -88,7 +88,7 @@ def traverse(graph: Wiring) -> Traversal:
     return Traversal(variables, nodes[:visited], len(graph.scopes) == visited - components)
 
 
-@kernel
+@scalar_kernel
 def _traverse(
     graph: Wiring, variables: Ints, nodes: Ints, reached: Flags, queue: Ints
 ) -> tuple[int, int]:
@@ -128,7 +128,7 @@ def _traverse(
     return visited, components
 
 
-@kernel
+@scalar_kernel
 def measure_spread(graph: Wiring) -> tuple[float, float, float]:
     """The fields of `Spread`."""
     unary = joint = total = 0.0

@@ -5,7 +5,7 @@ import numpy as np
 from edaforge.support.compiling import kernel
 
 
-@kernel
+@kernel(_nrt=False, vectorise=False)
 def order_parents_first(
     offsets: np.ndarray, parents: np.ndarray, order: np.ndarray, scratch: np.ndarray
 ) -> int:

@@ -1,6 +1,7 @@
 """The one way that kernels are compiled. Importing this module imports numba."""
 
 import functools
+import gc
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -10,27 +11,44 @@ from numba.core import event
 from numba.extending import intrinsic
 
 from edaforge.support import clock
+from edaforge.support.kernel_cache import KernelCache
+from edaforge.support.pipeline import KernelCompiler, ScalarCompiler
 
 _kernels: set[Any] = set()
 
 
-def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+def kernel(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    cache: bool = True,
+    vectorise: bool = True,
+    **options: Any,
+) -> Any:
     """Compile a function on first use, cached on disk and free of the interpreter lock.
 
     Use it bare or with `numba.njit` options. Division follows NumPy's rules and never raises,
-    which lets loops vectorise.
+    which lets loops vectorise. A kernel with no long, plain loop compiles sooner, and runs as fast,
+    with `vectorise=False`.
     """
     if function is None:
-        return functools.partial(kernel, **options)
-    settings: Any = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.njit(**settings | options)(function)
+        return functools.partial(kernel, cache=cache, vectorise=vectorise, **options)
+    settings: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
+    compiler = KernelCompiler if vectorise else ScalarCompiler
+    compiled = numba.njit(pipeline_class=compiler, **settings)(function)
+    # A function with no Python entry point is cached as part of its callers.
+    if cache and not settings.get("no_cpython_wrapper") and not numba.config.DISABLE_JIT:
+        if numba.config.CACHE_LOCATOR_CLASSES:  # The user's own rules for where and how long.
+            compiled.enable_caching()
+        else:
+            compiled._cache = KernelCache(compiled)
     _kernels.add(compiled)
     return compiled
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """A helper that only kernels call. It has no Python entry point, so it compiles faster."""
-    return kernel(function, cache=False, no_cpython_wrapper=True, forceinline=True)
+    return kernel(function, no_cpython_wrapper=True, forceinline=True)
 
 
 @intrinsic
@@ -68,26 +86,34 @@ trailing_zeros: Any = _trailing_zeros
 
 
 class _CompileWatch(event.Listener):
-    """Stops the clock while a kernel compiles, and explains the wait once.
+    """While a kernel compiles, stops the clock and the garbage collector, and explains the wait.
 
-    numba sends no event for a cache hit.
+    The compiler makes millions of objects, which the collector would go through again and again.
+    numba sends no event for a cache hit, and compiles on one thread at a time.
     """
 
-    said = False
+    def __init__(self) -> None:
+        self._said = False
+        self._was_collecting: list[bool] = []
 
-    def on_start(self, happening: Any) -> None:
+    def on_start(self, happening: event.Event) -> None:
         if happening.data["dispatcher"] not in _kernels:
             return
         clock.pause()
-        if not self.said:
-            self.said = True
+        self._was_collecting.append(gc.isenabled())
+        gc.disable()
+        if not self._said:
+            self._said = True
             logging.getLogger("edaforge").warning(
                 "edaforge is compiling the kernels that this run uses; later runs reuse them."
             )
 
-    def on_end(self, happening: Any) -> None:
-        if happening.data["dispatcher"] in _kernels:
-            clock.resume()
+    def on_end(self, happening: event.Event) -> None:
+        if happening.data["dispatcher"] not in _kernels:
+            return
+        if self._was_collecting.pop():
+            gc.enable()
+        clock.resume()
 
 
 event.register("numba:compile", _CompileWatch())

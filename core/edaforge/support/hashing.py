@@ -56,7 +56,7 @@ def _hash_rows(data: np.ndarray, keys: np.ndarray) -> None:
         keys[row] = key
 
 
-@kernel
+@kernel(_nrt=False, vectorise=False)
 def probe(
     table: np.ndarray, stored: np.ndarray, keys: np.ndarray, found: np.ndarray, insert_at: int
 ) -> None:

@@ -21,7 +21,7 @@ class Tables(NamedTuple):
     thresholds: np.ndarray
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, vectorise=False)
 def fill_thresholds(probabilities: np.ndarray, tables: Tables) -> None:
     """Cumulative sums, scaled so that a state of probability zero can never be drawn."""
     for variable in range(len(tables.states)):
