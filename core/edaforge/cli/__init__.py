@@ -19,6 +19,7 @@ SUBCOMMANDS = {
     "infer": "Find the MAP, marginals or partition function of a UAI model.",
     "compare": "Run algorithms on problems over several seeds, and tabulate them.",
     "report": "Write a stored run as one HTML page.",
+    "compile": "Compile the kernels now, so that no later run waits for them.",
 }
 USER_ERROR, INTERRUPTED = 2, 130
 
