@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import edaforge as ef
-from edaforge_plugins.problems.summed import MAX_VARIABLES
+from edaforge_plugins.problems.summed import MAX_GENERATED
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _SMALLEST_LOG = math.log(np.finfo(np.float64).smallest_normal)
@@ -26,7 +26,7 @@ class EqualProducts(ef.Problem):
 
     @dataclass(frozen=True)
     class Options:
-        n: int = ef.option(100, "The number of factors.", minimum=1, maximum=MAX_VARIABLES)
+        n: int = ef.option(100, "The number of factors.", minimum=1, maximum=MAX_GENERATED)
         seed: int = ef.option(0, "Chooses the factors.", minimum=0)
         log: bool = ef.option(False, "Report the natural log of the value, which cannot underflow.")
 

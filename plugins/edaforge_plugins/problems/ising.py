@@ -8,7 +8,7 @@ import numpy as np
 
 import edaforge as ef
 from edaforge_plugins.problems.edge_lists import EdgeList, read_edge_list
-from edaforge_plugins.problems.summed import MAX_VARIABLES, SummedProblem
+from edaforge_plugins.problems.summed import MAX_GENERATED, SummedProblem
 
 _DEFAULT_SPINS = 100
 
@@ -27,7 +27,7 @@ class Ising(SummedProblem):
             None,
             f"The spins of a random ±1 torus; {_DEFAULT_SPINS} if there is no file.",
             minimum=2,
-            maximum=MAX_VARIABLES,
+            maximum=MAX_GENERATED,
         )
         seed: int = ef.option(0, "Chooses the torus's couplings, and the random fields.", minimum=0)
         file: Path | None = ef.option(None, "An edge list, in place of the torus.")

@@ -11,7 +11,7 @@ import edaforge as ef
 from edaforge.files import read_text
 from edaforge_plugins.problems.cells import read_cells, spaced, without_comments
 from edaforge_plugins.problems.number_lines import Numbers, file_error, last_line_of, line_at
-from edaforge_plugins.problems.summed import MAX_VARIABLES, SummedProblem
+from edaforge_plugins.problems.summed import MAX_GENERATED, MAX_VARIABLES, SummedProblem
 
 MAX_TOTAL = 2**53
 _DEFAULT_ITEMS, _HEAVIEST = 100, 1000
@@ -41,7 +41,7 @@ class Knapsack(SummedProblem):
             None,
             f"The number of random items; {_DEFAULT_ITEMS} if there is no file.",
             minimum=1,
-            maximum=MAX_VARIABLES,
+            maximum=MAX_GENERATED,
         )
         correlation: Literal["uncorrelated", "weak", "strong"] = ef.option(
             "uncorrelated", "How closely a random item's profit follows its weight."

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 import edaforge as ef
-from edaforge_plugins.problems.summed import MAX_VARIABLES, SummedProblem
+from edaforge_plugins.problems.summed import MAX_GENERATED, SummedProblem
 
 MAX_ENTRIES = 2**26
 
@@ -18,7 +18,7 @@ class NK(SummedProblem):
 
     @dataclass(frozen=True)
     class Options:
-        n: int = ef.option(100, "The number of bits.", minimum=1, maximum=MAX_VARIABLES)
+        n: int = ef.option(100, "The number of bits.", minimum=1, maximum=MAX_GENERATED)
         k: int = ef.option(4, "How many other bits each table reads.", minimum=0, maximum=20)
         neighbours: Literal["adjacent", "random"] = ef.option(
             "adjacent", "Those bits: the next k round a ring, or any k."

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import edaforge as ef
-from edaforge_plugins.problems.summed import MAX_VARIABLES, SummedProblem
+from edaforge_plugins.problems.summed import MAX_GENERATED, SummedProblem
 
 
 class OneMax(SummedProblem):
@@ -16,7 +16,7 @@ class OneMax(SummedProblem):
 
     @dataclass(frozen=True)
     class Options:
-        n: int = ef.option(100, "The number of bits.", minimum=1, maximum=MAX_VARIABLES)
+        n: int = ef.option(100, "The number of bits.", minimum=1, maximum=MAX_GENERATED)
 
     def build(self) -> ef.Terms:
         n = self.options.n

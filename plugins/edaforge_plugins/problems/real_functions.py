@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 import edaforge as ef
-from edaforge_plugins.problems.summed import MAX_VARIABLES
+from edaforge_plugins.problems.summed import MAX_GENERATED
 
 MAX_ROTATED = 2000
 _INNER_SHARE = 0.8  # of the box, in which a random optimum lies
@@ -28,7 +28,7 @@ class RealFunction(ef.Problem):
 
     @dataclass(frozen=True)
     class Options:
-        n: int = ef.option(20, "The number of variables.", minimum=1, maximum=MAX_VARIABLES)
+        n: int = ef.option(20, "The number of variables.", minimum=1, maximum=MAX_GENERATED)
         shift: float | bool = ef.option(
             False, "Move the optimum: by this much in each variable, or at random if true."
         )
@@ -92,7 +92,7 @@ class Rosenbrock(RealFunction):
 
     @dataclass(frozen=True)
     class Options(RealFunction.Options):
-        n: int = ef.option(20, "The number of variables.", minimum=2, maximum=MAX_VARIABLES)
+        n: int = ef.option(20, "The number of variables.", minimum=2, maximum=MAX_GENERATED)
 
     def interactions(self) -> np.ndarray | None:
         return None if self.options.rotate else np.arange(self.options.n - 1)[:, None] + [0, 1]

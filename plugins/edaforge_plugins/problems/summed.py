@@ -7,6 +7,8 @@ import numpy as np
 import edaforge as ef
 
 MAX_VARIABLES = 10_000_000
+#: Of a problem that has no file. Beyond it, the first generation alone takes many seconds.
+MAX_GENERATED = 1_000_000
 
 
 class SummedProblem(ef.Problem):

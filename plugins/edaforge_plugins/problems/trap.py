@@ -6,7 +6,7 @@ import numpy as np
 
 import edaforge as ef
 from edaforge.terms import Clauses
-from edaforge_plugins.problems.summed import MAX_VARIABLES, SummedProblem
+from edaforge_plugins.problems.summed import MAX_GENERATED, SummedProblem
 
 
 class Trap(SummedProblem):
@@ -17,7 +17,7 @@ class Trap(SummedProblem):
     @dataclass(frozen=True)
     class Options:
         n: int = ef.option(
-            100, "The number of bits: a multiple of k.", minimum=1, maximum=MAX_VARIABLES
+            100, "The number of bits: a multiple of k.", minimum=1, maximum=MAX_GENERATED
         )
         k: int = ef.option(5, "The bits in a block.", minimum=1)
         shuffle: bool = ef.option(False, "Scatter each block's bits over the string.")

@@ -157,6 +157,8 @@ def test_nk_is_the_mean_of_its_tables(neighbours, k):
         ("onemax", {"n": 10**12}),
         ("rosenbrock", {"n": 1}),
         ("maxcut", {}),
+        ("ising", {"n": 10**7}),
+        ("sphere", {"n": 10**7}),
         ("hiff", {"n": 12}),
         ("rastrigin", {"shift": 6}),
         ("rastrigin", {"shift": "nan"}),
