@@ -1,11 +1,16 @@
-"""`edaforge report`: a stored run as one HTML page."""
+"""`edaforge report`: a stored run or comparison as one HTML page."""
 
 import argparse
 from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", type=Path, metavar="DIR", help="A run's folder or checkpoint file.")
+    parser.add_argument(
+        "run",
+        type=Path,
+        metavar="DIR",
+        help="A run's or a comparison's folder, or a checkpoint file.",
+    )
     parser.add_argument(
         "--output", type=Path, metavar="FILE", help="The page to write (DIR/report.html)."
     )
@@ -14,10 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from edaforge.report import write_report
-    from edaforge.storage import load_run
 
-    run = load_run(args.run)
     beside = args.run / "report.html" if args.run.is_dir() else args.run.with_suffix(".html")
-    write_report(run, args.output or beside)
+    write_report(args.run, args.output or beside)
     print(args.output or beside)
     return 0

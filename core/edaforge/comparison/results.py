@@ -149,8 +149,14 @@ class Comparison:
         for trial in self.trials:
             if size := self.sizes.get(trial.problem):
                 pooled[size.family, trial.algorithm].setdefault(size.n, []).append(trial)
+
+        def evaluations(runs: Sequence[Trial]) -> float:
+            """A bisection that found no population has not solved that size."""
+            unsolved = any(self.populations.get(run.key[:2], 0) is None for run in runs)
+            return math.inf if unsolved else self._expected_running_time(runs)
+
         return [
-            Growth.of(*labels, {n: self._expected_running_time(runs) for n, runs in sizes.items()})
+            Growth.of(*labels, {n: evaluations(runs) for n, runs in sizes.items()})
             for labels, sizes in pooled.items()
             if len(sizes) > 1
         ]

@@ -91,8 +91,13 @@ def _tick_text(value: float, low: float, high: float) -> str:
 
 
 def count_ticks(axis: Any) -> None:
-    """Whole numbers on a linear axis, written as 250, 5k or 1.2M."""
+    """Whole numbers, written as 250, 5k or 1.2M."""
     ticker = matplotlib_module("ticker")
     if axis.get_scale() == "linear":
         axis.set_major_locator(ticker.MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5]))
+    elif axis.get_scale() == "log":
+        low, high = axis.get_view_interval()
+        if high < 300 * low:
+            axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+        axis.set_minor_formatter(ticker.NullFormatter())
     axis.set_major_formatter(ticker.EngFormatter(sep=""))

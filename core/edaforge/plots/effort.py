@@ -73,8 +73,6 @@ def scaling(comparison: Comparison, family: str | None = None, *, ax: Axes | Non
     ticks = sizes[:: math.ceil(len(sizes) / 8)]
     ax.set_xticks(ticks, [f"{n:,}" for n in ticks])
     ax.set_xlim(sizes[0] / 1.1, sizes[-1] * 1.1)
-    if ax.dataLim.y1 < 100 * ax.dataLim.y0:
-        ax.yaxis.set_major_locator(canvas.matplotlib_module("ticker").LogLocator(subs=(1, 2, 5)))
     canvas.count_ticks(ax.yaxis)
     ax.minorticks_off()
     canvas.legend_above(ax, columns=2)

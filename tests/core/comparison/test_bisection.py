@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 import edaforge as ef
 from edaforge.comparison import Trial
 from edaforge.comparison.bisection import Bisection, next_runs
+from edaforge.comparison.growth import Size
+from tests.comparisons import with_efforts
 
 
 @given(
@@ -57,6 +59,13 @@ def test_no_population_is_reported_where_none_succeeds():
     problem = ef.plugin("onemax", n=200)
     (row,) = ef.compare("umda", problem, 2, generations=0, bisect={"largest": 40}).summary()
     assert (row.population, row.runs, row.success_rate, row.evaluations) == (None, 2, 0, 40)
+
+
+def test_lucky_runs_of_a_failed_search_do_not_enter_the_growth():
+    sizes = {label: Size("f", int(label)) for label in "24"}
+    runs = with_efforts({"2": {"a": [5, 5]}, "4": {"a": [9, None]}}, 10).trials
+    found = ef.Comparison(runs, {}, sizes, {("2", "a"): 4, ("4", "a"): None})
+    assert found.scaling()[0].evaluations == [5, np.inf]
 
 
 @pytest.mark.parametrize(

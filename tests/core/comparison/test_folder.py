@@ -1,4 +1,5 @@
 import csv
+import html
 import json
 import shutil
 import sys
@@ -111,6 +112,17 @@ def test_a_version_1_folder_opens_whole_and_goes_on(cli, tmp_path):
     assert (more.status, "edaforge 0.1.0 and" in more.out) == (0, True)
     trials = ef.load_comparison("old").trials
     assert (len(trials), [trial for trial in trials if trial.seed < 3]) == (18, old.trials)
+
+
+def test_a_version_1_folder_gives_a_report_in_which_labels_stay_text(cli, tmp_path):
+    pytest.importorskip("matplotlib")
+    folder = shutil.copytree(VERSION_1, tmp_path / "old")
+    for file in folder.rglob("*.json"):
+        file.write_text(file.read_text().replace("univariate +", "<script>"))
+    assert cli("report", "old").status == 0
+    page = (folder / "report.html").read_text()
+    assert html.escape(str(ef.load_comparison(folder)), quote=False) in page
+    assert ("<script>" in page, page.count("<img")) == (False, 9)
 
 
 def test_a_version_1_folder_remembers_a_missed_optimum_of_a_problem_that_is_gone(tmp_path):
