@@ -24,8 +24,8 @@ from edaforge.steps.result import Result
 from edaforge.support.errors import suggest
 
 if TYPE_CHECKING:
-    from edaforge.storage.checkpoint import Checkpoint
-    from edaforge.storage.folder import RunFolder
+    from edaforge.run.folder import RunFolder
+    from edaforge.run.resuming import Checkpoint
 
 
 class Keywords(TypedDict, total=False):
@@ -119,7 +119,7 @@ def optimize(
 
 
 def _read_checkpoint(folder: Any) -> Checkpoint:
-    from edaforge.storage.checkpoint import Checkpoint
+    from edaforge.run.resuming import Checkpoint
 
     return Checkpoint.read(folder)
 
@@ -127,6 +127,6 @@ def _read_checkpoint(folder: Any) -> Checkpoint:
 def _folder(output: Any, resume: Any) -> contextlib.AbstractContextManager[RunFolder | None]:
     if output is None and resume is None:
         return contextlib.nullcontext()
-    from edaforge.storage.folder import RunFolder
+    from edaforge.run.folder import RunFolder
 
     return RunFolder.open(output, resume)

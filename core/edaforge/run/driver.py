@@ -17,7 +17,7 @@ from edaforge.support.errors import InputError
 from edaforge.support.signals import interrupts_deferred
 
 if TYPE_CHECKING:
-    from edaforge.storage.folder import RunFolder
+    from edaforge.run.folder import RunFolder
 
 
 def drive(optimizer: Optimizer, evaluator: Evaluator, folder: RunFolder | None) -> Result:

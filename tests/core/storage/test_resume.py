@@ -194,7 +194,7 @@ def test_truncated_and_newer_files(folder, monkeypatch):
 # Saving after every generation puts most kills inside a write.
 EAGER = """
 import sys
-import edaforge.storage.folder as folder
+import edaforge.run.folder as folder
 from edaforge.cli import main
 folder.SECONDS_BETWEEN_SAVES = folder.WORK_PER_SAVE = 0
 sys.exit(main())

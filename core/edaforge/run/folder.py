@@ -5,12 +5,15 @@ import io
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from edaforge.data.history import History
+from edaforge.data.measurements import Measurements
 from edaforge.run.config import config_text
 from edaforge.run.optimizer import Optimizer
 from edaforge.storage.atomic import write_view
@@ -53,6 +56,18 @@ class RunFolder:
                     f"{path} already holds a run's {taken[0]}. Resume it, or choose another folder."
                 )
             yield cls(path)
+
+    def begin(self, optimizer: Optimizer, measure: Callable[[np.ndarray], Measurements]) -> None:
+        """Store the run as it starts. `measure` evaluates rows outside `nfev`."""
+        self.save(optimizer)
+
+    def record(self, ids: np.ndarray, rows: np.ndarray, measured: Measurements) -> None:
+        """Note finished evaluations, before the optimizer is told of them."""
+
+    def watch(
+        self, finished: Callable[[], Iterable[tuple[np.ndarray, np.ndarray, Measurements]]]
+    ) -> None:
+        """`finished` gives the evaluations of blocks that are still under way."""
 
     def is_due(self) -> bool:
         """Whether it is time for another checkpoint."""
