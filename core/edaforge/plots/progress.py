@@ -101,7 +101,8 @@ def _style(ax: Axes, label: str | None, unlabelled: str | None) -> dict[str, Any
 
 def _joining(history: History) -> dict[str, Any]:
     """Where searches take turns, a line would zigzag between their populations."""
-    return {"linestyle": "", "marker": "o", "markersize": 2} if "turn" in history else {}
+    takes_turns = "member" in history or "turn" in history  # as runs of version 0.1 call it
+    return {"linestyle": "", "marker": "o", "markersize": 2} if takes_turns else {}
 
 
 def _finished(ax: Axes, history: History, against: str) -> Axes:

@@ -27,6 +27,8 @@ class Setting:
     population: int | None = None
     #: How many evaluations the run keeps going at once.
     in_flight: int = 1
+    #: How many times the search that is being prepared has been started before.
+    restarts: int = 0
 
 
 @dataclass(frozen=True)

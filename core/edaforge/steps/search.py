@@ -53,10 +53,14 @@ class Status:
     finished: bool = False
     #: It would rather have its pending outcomes first. It is then asked only if rows must come.
     waiting: bool = False
-    #: The evaluations that it asks of a portfolio, relative to the other members; 0 sits out.
+    #: The evaluations that it asks of a portfolio, relative to the other members.
+    #: With 0 it sits out for now, and with infinity it goes first.
     share: float = 1.0
     #: The model that it learned last. The result shows it.
     model: Model | None = None
+    #: How well that model predicts, from 0 to 1, if measured. A portfolio shows the most trusted
+    #: of its members' models, and takes one that is not measured for 0.5.
+    trust: float | None = None
     #: For the history and for stopping rules: its population, and the rows that it learns from.
     population: Population | None = None
     selected: Population | None = None
@@ -74,7 +78,7 @@ class Search(Plugin):
     kind = "search"
 
     def prepare(self, setting: Setting) -> None:
-        """Once, before the run: size itself, or raise an error if it cannot do this job."""
+        """Before the run, and each restart: size itself, or raise an error if it cannot serve."""
         for part in self.parts:
             if isinstance(part, Search):
                 part.prepare(setting)

@@ -75,7 +75,7 @@ def test_an_outline_is_short_and_keeps_the_ends_and_extremes(count, seed):
 
 
 def test_searches_that_take_turns_are_not_joined_by_a_line():
-    result = made_up([3, 2, 1], {"turn": [0, 1, 0]})
+    result = made_up([3, 2, 1], {"member": [0, 1, 0]})
     mean, best = plots.convergence(result, ax=axes()).lines
     (distinct,) = plots.diversity(result, ax=axes()).lines
     assert [line.get_linestyle() for line in (mean, distinct, best)] == ["None", "None", "-"]
