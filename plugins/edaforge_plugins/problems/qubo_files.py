@@ -26,6 +26,7 @@ _C_COMMENT = re.compile(r"^[ \t]*[cC].*", re.MULTILINE)
 _VARTYPE = re.compile(r'^[ \t"]*#.*?vartype[ \t]*[:=][ \t]*([-\w.]+)', re.MULTILINE | re.IGNORECASE)
 _PROBLEM_COUNT = re.compile(r"^[ \t]*([0-9]+)[ \t]*$", re.MULTILINE)
 _ROW = re.compile(r"^[ \t]*[-+.0-9]+[ \t]+[-+.0-9]+[ \t]+[-+.0-9]", re.MULTILINE)
+_NUMBERS_ONLY = re.compile(r"^[ \t]*[-+.]*[0-9][.0-9]*(?:[ \t]+[-+.0-9]|[ \t]*$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,7 @@ def _coo(path: Path, text: str, start: int, vartype: re.Match[str] | None) -> Qu
         line = line_at(vartype.string, vartype.start())
         raise file_error(path, line, f"the vartype is BINARY or SPIN, not {kind:.40}.")
     # Nothing counts the lines, so a damaged first one must not pass for a title.
-    if early := re.search(r"^[ \t]*[-+.0-9]+[ \t]+[-+.0-9]", spaced(text[:start]), re.MULTILINE):
+    if early := _NUMBERS_ONLY.search(spaced(text[:start])):
         start = early.start()
     entries = edge_lists.read_entries(path, text, start)
     indices = entries.take(np.s_[:, :2])

@@ -95,6 +95,7 @@ def test_the_suffix_marks_coo_that_never_names_variable_0(from_text):
         ("# vartype=INTEGER\n0 1 2\n", "line 1: the vartype is BINARY or SPIN"),
         ("0 1 2\n0 8999999 1\n", "line 2: this makes 9,000,000 variables"),
         ("0 1 2\n0 1\n", "line 2: expected the 3 numbers"),
+        ("3\n1 0 2\n0 4 5\n2 5 6\n", "line 1: expected the 3 numbers"),
         ("0 -1 2\n", "line 1: the index -1"),
     ],
 )
