@@ -12,7 +12,9 @@ from .data.ranking import ranks as ranks
 from .inference import propagate as propagate
 from .integrations.scipy import scipy_method as scipy_method
 from .models import BayesianNetwork as BayesianNetwork
+from .models import DecisionTreeNetwork as DecisionTreeNetwork
 from .models import FactorGraph as FactorGraph
+from .models import GaussianMixture as GaussianMixture
 from .models import GaussianNetwork as GaussianNetwork
 from .models import Model as Model
 from .parallel.backend import Backend as Backend

@@ -17,7 +17,7 @@ FILES = {
     "function": "import edaforge as ef\nspace = ef.Binary(4)\nobjective = sum\n",
 }
 # `mpi` and `executor` need a launcher or a pool, and meet the kit in the backends' own tests.
-NEED_OPTIONS = {*FILES, "program", "mpi", "executor"}
+NEED_OPTIONS = {*FILES, "program", "mpi", "executor", "factorised"}
 BUILT_IN = [item.entry.name for item in registry().all() if item.provider.startswith("edaforge ")]
 
 
@@ -31,6 +31,10 @@ def test_problem_from_a_file(name, tmp_path):
     file = tmp_path / ("instance.py" if name == "function" else "instance.txt")
     file.write_text(FILES[name])
     check_plugin(ef.plugin(name, file=file))
+
+
+def test_factorised():
+    check_plugin(ef.plugin("factorised", factors="0:1,1:2"))
 
 
 def test_program():

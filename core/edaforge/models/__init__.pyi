@@ -1,4 +1,6 @@
 from .base import Model as Model
 from .bayesian import BayesianNetwork as BayesianNetwork
+from .decision_trees import DecisionTreeNetwork as DecisionTreeNetwork
 from .factor_graph import FactorGraph as FactorGraph
 from .gaussian import GaussianNetwork as GaussianNetwork
+from .mixture import GaussianMixture as GaussianMixture

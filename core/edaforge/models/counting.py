@@ -1,6 +1,7 @@
 """Contingency tables of discrete data."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,15 +9,30 @@ from edaforge.models.arrays import offsets_of
 from edaforge.models.counting_kernels import StateBits, count_families, pack_rows
 from edaforge.parallel.backend import Backend, even_slices
 from edaforge.spaces.base import Categorical
+from edaforge.support.options import option
 
 #: Beyond this mean number of states, a bit for each state costs more than counting row by row.
 MAX_PACKED_STATES = 32
 
 
-def pack_states(data: np.ndarray, space: Categorical, backend: Backend) -> StateBits | None:
+@dataclass(frozen=True)
+class SmoothingOptions:
+    """A base for the `Options` of a learner that turns counts into probabilities."""
+
+    smoothing: float = option(
+        0.1,
+        "Added to each count; at 0, a state that is lost never returns.",
+        minimum=0,
+        maximum=1e9,
+    )
+
+
+def pack_states(
+    data: np.ndarray, space: Categorical, backend: Backend, most: int = MAX_PACKED_STATES
+) -> StateBits | None:
     """A bit string over the rows for each state of each variable, if the states are few."""
     first = offsets_of(space.states)
-    if first[-1] > MAX_PACKED_STATES * space.n:
+    if first[-1] > most * space.n:
         return None
     seconds = data.size * (1e-10 if space.is_binary else 4e-10)
     cuts = even_slices(-(-len(data) // 64), backend.parts_for(seconds))

@@ -7,10 +7,12 @@ import ast
 import numbers
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from edaforge.spaces.base import Space
 from edaforge.support.errors import InputError, suggest
+from edaforge.support.options import option
 
 _BETWEEN_GROUPS = re.compile(r"[,;\n]")
 _WITHIN_GROUP = re.compile(r":|->|→")
@@ -19,7 +21,19 @@ _PLAIN_NAME = re.compile(r"\w([\w .\[\]]*[\w\]])?")
 Groups = list[tuple[str, ...]]
 
 
-def read_groups(given: str | Iterable[Any] | None, option: str) -> Groups:
+@dataclass(frozen=True)
+class FactorOptions:
+    """A base for the `Options` of a plugin that is told which variables interact."""
+
+    factors: str | Iterable | None = option(
+        None, "Groups of variables that interact, as 0:1:2,2:3:4; none takes the problem's terms."
+    )
+
+    def __post_init__(self) -> None:
+        vars(self).update(factors=as_text(read_groups(self.factors, "factors")))
+
+
+def read_groups(given: str | Iterable[Any] | None, label: str) -> Groups:
     """Each group's variables, by name or number, as text."""
     try:
         if isinstance(given, str):
@@ -28,7 +42,7 @@ def read_groups(given: str | Iterable[Any] | None, option: str) -> Groups:
         groups = [] if given is None else [_members(group) for group in given]
     except (TypeError, ValueError, SyntaxError):
         raise InputError(
-            f"Option '{option}' takes groups of variables, such as [(0, 1), (2, 3)] or 0:1,2:3, "
+            f"Option '{label}' takes groups of variables, such as [(0, 1), (2, 3)] or 0:1,2:3, "
             f"not {given!r:.100}."
         ) from None
     return [group for group in groups if group]
@@ -55,7 +69,7 @@ def names_of(space: Space) -> tuple[str, ...]:
     return tuple(getattr(space, "names", None) or map(str, range(space.n)))
 
 
-def numbered(groups: Groups, names: tuple[str, ...], option: str) -> list[list[int]]:
+def numbered(groups: Groups, names: tuple[str, ...], label: str) -> list[list[int]]:
     """The groups as variable numbers. A name goes before a number that reads the same."""
     numbers_of = {str(number): number for number in range(len(names))}
     is_named = names != tuple(numbers_of)
@@ -68,5 +82,5 @@ def numbered(groups: Groups, names: tuple[str, ...], option: str) -> list[list[i
         if is_named and not unknown.isdecimal():
             hint = suggest(unknown, names)
         raise InputError(
-            f"Option '{option}' names an unknown variable, '{unknown}'. {hint}"
+            f"Option '{label}' names an unknown variable, '{unknown}'. {hint}"
         ) from None

@@ -30,7 +30,9 @@ class Plugin(ABC):
     #: Plugins that the plain loop takes along with this one, where the user names no other.
     companions: ClassVar[tuple[str, ...]] = ()
     #: Whether it reads `context.terms`, and so needs a problem that exposes them.
-    needs_terms: ClassVar[bool] = False
+    needs_terms: bool = False
+    #: For that error message: what else would do, such as "the option 'factors'".
+    instead_of_terms: ClassVar[tuple[str, ...]] = ()
     #: Whether it works where a cost is a row of several objectives.
     several_objectives: ClassVar[bool] = False
     #: The attributes that change during a run. A checkpoint stores them.

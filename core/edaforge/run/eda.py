@@ -178,7 +178,8 @@ class Eda(Search):
         own.population = self._nonempty(population, "replacement")
         own.phases.end("replace")
         restart, size = self._step.get("restart"), own.population_size
-        plan = restart.plan(population, own) if restart else Plan(population, size, size - 1)
+        count = self._step["replacement"].offspring_count(size)
+        plan = restart.plan(population, own) if restart else Plan(population, size, count)
         own.population, own.population_size = plan.parents, plan.size
         self._offspring_count = plan.offspring
         if plan.parents is None:

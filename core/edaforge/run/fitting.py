@@ -22,6 +22,7 @@ def check_accepts(part: Plugin, setting: Setting) -> None:
 def check_steps_fit(step: Mapping[str, Any], setting: Setting) -> None:
     """Raise an error unless the learner, sampler and score of one loop work together."""
     learner, sampler, score = step["learner"], step["sampler"], step.get("score")
+    learner.check_space(setting.space)
     family = learner.model_family(setting.space)
     if family not in sampler.models:
         fitting = _those_that("sampler", setting, lambda other: family in other.models)
@@ -47,7 +48,7 @@ def _fault(part: Plugin | type[Plugin], setting: Setting) -> str | None:
     if part.domains is not None and domain not in part.domains:
         return f"does not work on {domain} variables"
     if part.needs_terms and setting.terms is None:
-        return "needs a problem that exposes its terms"
+        return ", or ".join(("needs a problem that exposes its terms", *part.instead_of_terms))
     return None
 
 

@@ -75,6 +75,7 @@ class Learner(Plugin):
         space = as_space(space)
         if not self.works_on(space.domain):
             raise PluginError(f"Learner '{self.name}' does not work on {space.domain} variables.")
+        self.check_space(space)
         rows = space.check(data, bounded=False)
         if not len(rows):
             raise InputError("Cannot learn from data with no rows.")
@@ -83,6 +84,9 @@ class Learner(Plugin):
     @abstractmethod
     def fit(self, data: np.ndarray, space: Any, context: Context) -> Model:
         """As `learn`, given at least one valid row in the space's storage type."""
+
+    def check_space(self, space: Any) -> None:
+        """Before any evaluation: raise an `InputError` if its options do not suit this space."""
 
     def model_family(self, space: Space) -> str:
         """The `Model.family` of what it learns on `space`."""
@@ -144,6 +148,10 @@ class Replacement(Plugin):
     def replace(self, parents: Population, offspring: Population, context: Context) -> Population:
         """About `context.population_size` survivors. After a fresh start there are no parents."""
 
+    def offspring_count(self, size: int) -> int:
+        """How many rows to breed for a population of `size`, unless a restart plugin decides."""
+        return size - 1
+
 
 class LocalSearch(Plugin):
     """Improves sampled rows before they are evaluated."""
@@ -184,7 +192,7 @@ class Restart(Plugin):
 
     @abstractmethod
     def plan(self, population: Population, context: Context) -> Plan:
-        """Without such a plugin, the plan is `Plan(population, M, M - 1)` for a size of M."""
+        """Without such a plugin, the size stays, and the replacement says how many to breed."""
 
 
 class Stopping(Plugin):

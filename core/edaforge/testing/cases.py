@@ -56,7 +56,7 @@ def problems_for(plugin: ef.Plugin, flaw: str = "") -> Iterator[Any]:
 def with_partners(plugin: ef.Plugin) -> list[Any]:
     """The plugin, in the plain loop unless it brings its own."""
     kinds = {plugin.kind, *(ef.plugin(name).kind for name in plugin.companions)}
-    has_model = kinds & {"algorithm", "learner", "sampler", "score"}
+    has_model = kinds & {"algorithm", "search", "learner", "sampler", "score"}
     partners = [] if has_model else ["univariate"]
     return [plugin, *plugin.companions, *partners] if plugin.kind != "algorithm" else [plugin]
 

@@ -25,3 +25,15 @@ def edaforge_algorithms() -> Iterator[Entry]:
     yield Entry("pbil", f"{__name__}.classic:Pbil", "Independent variables, learned incrementally.")
     yield Entry("mimic", f"{__name__}.classic:Mimic", "A chain of variables.")
     yield Entry("emna", f"{__name__}.classic:Emna", "A full Gaussian.")
+    yield Entry(
+        "boa", f"{__name__}.classic:Boa", "A Bayesian network by the K2 score, with few parents."
+    )
+    yield Entry("hboa", f"{__name__}.classic:Hboa", "A network of decision trees, with niching.")
+    yield Entry("ecga", f"{__name__}.classic:Ecga", "Independent groups of variables.")
+    yield Entry(
+        "cga",
+        f"{__name__}.classic:Cga",
+        "Independent variables, moved by one pair of solutions at a time.",
+    )
+    yield Entry("bmda", f"{__name__}.classic:Bmda", "A forest of dependent pairs.")
+    yield Entry("fda", f"{__name__}.classic:Fda", "A factorisation that is known beforehand.")

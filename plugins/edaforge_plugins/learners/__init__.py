@@ -25,6 +25,34 @@ def edaforge_learners() -> Iterator[Entry]:
     yield Entry("tree", f"{__name__}.tree:Tree", "The Chow-Liu tree, discrete or Gaussian.")
     yield Entry("full-gaussian", f"{__name__}.full_gaussian:FullGaussian", "Every arc, Gaussian.")
     yield Entry(
+        "forest",
+        f"{__name__}.forest:Forest",
+        "The forest of pairs that fail a chi-squared test, discrete.",
+    )
+    yield Entry(
+        "marginal-product",
+        f"{__name__}.marginal_product:MarginalProduct",
+        "Independent groups of variables, by description length, discrete.",
+    )
+    yield Entry(
+        "decision-trees",
+        f"{__name__}.decision_trees.learner:DecisionTrees",
+        "A network with a decision tree for each variable, discrete.",
+    )
+    yield Entry(
+        "factorised",
+        f"{__name__}.factorised:Factorised",
+        "A fixed network from known factors, discrete.",
+    )
+    yield Entry(
+        "gaussian-mixture",
+        f"{__name__}.gaussian_mixture:Mixture",
+        "A mixture of full Gaussians, by expectation maximisation.",
+    )
+    yield Entry(
+        "kernel-density", f"{__name__}.kernel_density:KernelDensity", "A normal kernel on each row."
+    )
+    yield Entry(
         "fitness-network",
         f"{__name__}.fitness.learner:FitnessLearner",
         "The cost as a sparse Markov network, from all evaluations.",

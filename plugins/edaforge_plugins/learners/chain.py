@@ -3,7 +3,7 @@
 import numpy as np
 
 import edaforge as ef
-from edaforge.models.dependence.arcs import forest
+from edaforge.models.dependence.forests import forest
 from edaforge.models.dependence.summaries import summarise
 
 

@@ -26,6 +26,9 @@ class EdgeExclusion(ef.Learner):
     class Options(ArcOptions):
         alpha: float = ef.option(0.05, "The level of each test.", above=0, below=1)
 
+    def check_space(self, space: ef.Space) -> None:
+        self.options.known_arcs(space)
+
     def fit(self, data: np.ndarray, space: ef.Real, context: ef.Context) -> ef.Model:
         summary = RealSummary(data, context.backend)
         correlation = summary.moments.correlation

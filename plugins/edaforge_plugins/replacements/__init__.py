@@ -15,3 +15,8 @@ def edaforge_replacements() -> Iterator[Entry]:
         f"{__name__}.restricted_tournament:RestrictedTournament",
         "Each offspring competes with a similar member.",
     )
+    yield Entry(
+        "generational",
+        f"{__name__}.generational:Generational",
+        "The offspring replace all the parents, or the worst share.",
+    )

@@ -10,6 +10,9 @@ class Elitist(ef.Replacement):
     run short of the optimum less than half as often as the opposite rule.
     """
 
+    domains = None
+    several_objectives = True
+
     def replace(
         self, parents: ef.Population, offspring: ef.Population, context: ef.Context
     ) -> ef.Population:

@@ -19,6 +19,7 @@ class RestrictedTournament(ef.Replacement):
     """
 
     domains = ("discrete",)
+    several_objectives = True
 
     @dataclass(frozen=True)
     class Options:
@@ -42,15 +43,14 @@ class RestrictedTournament(ef.Replacement):
         window = self.options.window or max(min(size // 20, context.space.n, _MOST_WINDOW), 1)
         members, shuffled = np.arange(size), context.rng.permutation(size)
         starts = context.rng.integers(size, size=len(everyone) - size)
-        _compete(everyone.x, everyone.cost, everyone.violation, members, shuffled, starts, window)
+        _compete(everyone.x, everyone.ranks(), members, shuffled, starts, window)
         return everyone.take(members)
 
 
 @kernel
 def _compete(
     x: np.ndarray,
-    cost: np.ndarray,
-    violation: np.ndarray,
+    ranks: np.ndarray,
     members: np.ndarray,
     shuffled: np.ndarray,
     starts: np.ndarray,
@@ -69,8 +69,5 @@ def _compete(
             if differences < least:
                 nearest, least = place, differences
             place, position = shuffled[position], position + 1 if position + 1 < size else 0
-        rival = members[nearest]
-        if violation[newcomer] < violation[rival] or (
-            violation[newcomer] == violation[rival] and cost[newcomer] <= cost[rival]
-        ):
+        if ranks[newcomer] <= ranks[members[nearest]]:
             members[nearest] = newcomer

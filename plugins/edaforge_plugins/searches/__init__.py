@@ -8,3 +8,8 @@ from edaforge import Entry, hookimpl
 @hookimpl
 def edaforge_searches() -> Iterator[Entry]:
     yield Entry("eda", "edaforge:Eda", "The EDA loop: select, learn, sample, replace.")
+    yield Entry(
+        "compact",
+        f"{__name__}.compact:Compact",
+        "The compact GA: two rows compete, and move the frequencies.",
+    )

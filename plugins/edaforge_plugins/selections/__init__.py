@@ -13,3 +13,14 @@ def edaforge_selections() -> Iterator[Entry]:
     yield Entry(
         "tournament", f"{__name__}.tournament:Tournament", "The winners of random tournaments."
     )
+    yield Entry(
+        "rank",
+        f"{__name__}.roulette:Rank",
+        "By chance, with weights that fall evenly with the rank.",
+    )
+    yield Entry(
+        "proportional", f"{__name__}.roulette:Proportional", "By chance, in proportion to fitness."
+    )
+    yield Entry(
+        "boltzmann", f"{__name__}.roulette:Boltzmann", "By chance, with the weights exp(-cost / T)."
+    )

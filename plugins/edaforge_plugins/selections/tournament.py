@@ -6,6 +6,9 @@ import edaforge as ef
 class Tournament(ef.Selection):
     """Each selected row is the best of `size` rows drawn with replacement."""
 
+    domains = None
+    several_objectives = True
+
     @dataclass(frozen=True)
     class Options:
         size: int = ef.option(2, "Rows in each tournament.", minimum=1, maximum=1000)

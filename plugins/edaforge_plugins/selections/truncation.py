@@ -6,6 +6,9 @@ import edaforge as ef
 class Truncation(ef.Selection):
     """The best share of the population, best first."""
 
+    domains = None
+    several_objectives = True
+
     @dataclass(frozen=True)
     class Options:
         fraction: float = ef.option(0.5, "The share that is selected.", above=0, maximum=1)

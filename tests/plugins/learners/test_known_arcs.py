@@ -12,6 +12,7 @@ from tests.benchmarks.workloads import categorical_network, gaussian_network
 
 CASES = [
     *((name, categorical_network) for name in ("bic", "k2", "bdeu", "pc", "tree")),
+    *((name, categorical_network) for name in ("forest", "decision-trees")),
     *((name, gaussian_network) for name in ("bic", "pc", "ee", "tree")),
 ]
 
@@ -35,7 +36,7 @@ def test_the_network_keeps_to_both_lists(name, make, seed, rows):
     rng = np.random.default_rng(seed)
     work = make(rows, 8, rng)
     work.data[:, 3], work.data[:, 5] = work.data[:, 2], 1
-    required, forbidden = random_knowledge(8, rng, name == "tree")
+    required, forbidden = random_knowledge(8, rng, name in ("tree", "forest"))
     model = ef.plugin(name, required=required, forbidden=forbidden).learn(work.data, work.space)
     assert required <= arcs_of(model)
     assert not forbidden & arcs_of(model)
@@ -123,3 +124,16 @@ def test_every_spelling_is_one_option(given):
 def test_a_mistake_is_named(name, options, words):
     with pytest.raises(ef.InputError, match=words):
         ef.plugin(name, **options).learn(np.eye(4, dtype=int), ef.Binary(4))
+
+
+@pytest.mark.parametrize("name", ["bic", "pc", "tree", "forest", "decision-trees"])
+def test_an_unknown_variable_costs_no_evaluation(name):
+    with pytest.raises(ef.InputError, match="unknown variable, '9'"):
+        ef.minimize(pytest.fail, ef.Binary(4), plugins=[ef.plugin(name, required="0:9")])
+
+
+def test_the_command_line_stores_them_for_a_resume(cli):
+    words = "--plugin onemax n=30 --plugin bic required=3:1 --population 20 --generations 1"
+    assert cli(*words.split(), "--output", "run").status == 0
+    assert cli("--resume", "run", "--generations", "2").status == 0
+    assert (3, 1) in arcs_of(ef.load_run("run").result.model)

@@ -1,4 +1,4 @@
-"""From the dependences of pairs to a graph that stays small and meaningful on converged data."""
+"""What keeps a graph from independence tests small and meaningful on converged populations."""
 
 import numpy as np
 
@@ -8,27 +8,6 @@ from edaforge.models.dependence.summaries import Summary
 from edaforge.models.known_arcs import KnownArcs
 
 _COPY = 1 - 1e-9
-_NO_WEIGHT = 1e-12  # rounding error
-
-
-def heaviest_tree(weights: np.ndarray) -> np.ndarray:
-    """Each variable's parent in a spanning tree of greatest weight, by Prim's algorithm from 0."""
-    n = len(weights)
-    parents, best, outside = np.zeros(n, np.int64), np.full(n, -np.inf), np.ones(n, bool)
-    last = 0
-    for _ in range(n - 1):
-        outside[last], best[last] = False, -np.inf
-        closer = outside & (weights[last] > best)
-        parents[closer] = last
-        np.copyto(best, weights[last], where=closer)
-        last = int(best.argmax())
-    return parents
-
-
-def forest(parents: np.ndarray, weights: np.ndarray) -> Dag:
-    """One parent for each variable, without the arcs of no weight. A root is its own parent."""
-    linked = weights[parents, np.arange(len(parents))] > _NO_WEIGHT
-    return Dag.from_offsets(offsets_of(linked), parents[linked])
 
 
 def copy_arcs(dependence: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What the learners that look at pairs need from the data, in one form for both domains."""
 
+import copy
 import functools
 import math
 from typing import Any
@@ -47,14 +48,45 @@ class DiscreteSummary:
     def columns(self) -> np.ndarray:
         return by_column(self._data)
 
+    @functools.cached_property
+    def _x_log_x(self) -> np.ndarray:
+        return x_log_x(np.arange(self.rows + 1))
+
     def dependence(self, alpha: float, backend: Backend) -> np.ndarray:
         """Below the diagonal: from 0 to 1 where a pair fails the test of independence, else 0."""
         return self._measure_pairs(self._critical(alpha), None, backend)
 
     def information(self, backend: Backend) -> np.ndarray:
         """The mutual information of each pair, in nats, with 0 on the diagonal."""
-        lower = self._measure_pairs(None, x_log_x(np.arange(self.rows + 1)), backend)
+        lower = self._measure_pairs(None, self._x_log_x, backend)
         return lower + lower.T
+
+    def information_with_last(self) -> np.ndarray:
+        """The mutual information of the last variable with each of the others."""
+        return _measure((self, None, self._x_log_x), range(self.n - 1, self.n))[0, :-1]
+
+    def merged(self, a: int, b: int) -> "DiscreteSummary":
+        """Without a and b, and with a last variable whose states are their pairs that occur."""
+        merged, others = copy.copy(self), np.ones(self.n, bool)
+        others[a] = others[b] = False
+        other_states = others.repeat(self.states)
+        if self.packed is None:
+            pairs = self.columns[a] * self.states[b] + self.columns[b]
+            _, column, totals = np.unique(pairs, return_inverse=True, return_counts=True)
+            merged.columns = np.vstack((self.columns[others], column.astype(np.uint16)))
+        else:
+            bits, first = self.packed
+            pairs = bits[first[a] : first[a + 1], None] & bits[first[b] : first[b + 1]]
+            totals = np.bitwise_count(pairs).sum(axis=2, dtype=np.int64)
+            bits, totals = (
+                np.concatenate((bits[other_states], pairs[totals > 0])),
+                totals[totals > 0],
+            )
+        merged.n, merged.states = self.n - 1, np.append(self.states[others], len(totals))
+        merged.first = offsets_of(merged.states)
+        merged.totals = np.concatenate((self.totals[other_states], totals))
+        merged.packed = self.packed and StateBits(bits, merged.first)
+        return merged
 
     def entropies(self) -> np.ndarray:
         return -np.add.reduceat(x_log_x(self.totals / self.rows), self.first[:-1])
@@ -82,8 +114,12 @@ class DiscreteSummary:
         costs = np.log2(self.states)
         return costs, math.log2(min(self.rows, self.largest)) + 1e-9 - costs
 
-    def network(self, data: np.ndarray, space: Any, dag: Dag, backend: Backend) -> Model:
-        return BayesianNetwork.fit(data, space, dag, backend=backend, columns=self.packed)
+    def network(
+        self, data: np.ndarray, space: Any, dag: Dag, backend: Backend, smoothing: float = 1.0
+    ) -> Model:
+        return BayesianNetwork.fit(
+            data, space, dag, smoothing=smoothing, backend=backend, columns=self.packed
+        )
 
     def _critical(self, alpha: float) -> np.ndarray:
         degrees = min(self.rows // ROWS_PER_CELL, MAX_TABLE)

@@ -33,6 +33,9 @@ class GreedyLearner(ef.Learner):
     def chosen_score(self, context: ef.Context) -> ef.Score:
         return self.score
 
+    def check_space(self, space: ef.Space) -> None:
+        self.options.known_arcs(space, self.options.max_parents)
+
     def fit(self, data: np.ndarray, space: Any, context: ef.Context) -> ef.Model:
         score, backend = self.chosen_score(context), context.backend
         if not score.works_on(space.domain):

@@ -51,6 +51,9 @@ class Pc(ef.Learner):
             maximum=1e12,
         )
 
+    def check_space(self, space: ef.Space) -> None:
+        self.options.known_arcs(space)
+
     def fit(self, data: np.ndarray, space: Any, context: ef.Context) -> ef.Model:
         known = self.options.known_arcs(space)
         summary = summarise(data, space, context.backend)

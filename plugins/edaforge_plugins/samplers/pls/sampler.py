@@ -8,6 +8,7 @@ import numpy as np
 import edaforge as ef
 from edaforge_plugins.samplers.pls.bit_kernels import PLANES, WORDS, draw_bits, unpack_bits
 from edaforge_plugins.samplers.pls.kernels import STRIP, Tables, draw_rows, fill_thresholds
+from edaforge_plugins.samplers.pls.mixture import draw_mixture
 
 #: With tables of more entries than this on average, bits are drawn faster row by row.
 _MAX_SLICED_TABLE = 512
@@ -16,6 +17,8 @@ _MAX_SLICED_TABLE = 512
 class Pls(ef.Sampler):
     """Draws each variable given its parents, which are drawn before it."""
 
+    models = ("bayesian-network", "gaussian-network", "decision-tree-network", "gaussian-mixture")
+
     def draw(
         self, model: Any, count: int, rng: np.random.Generator, context: ef.Context
     ) -> np.ndarray:
@@ -23,6 +26,12 @@ class Pls(ef.Sampler):
             from edaforge_plugins.samplers.pls.gaussian import draw_gaussian
 
             return draw_gaussian(model, count, rng, context)
+        if model.family == "decision-tree-network":
+            from edaforge_plugins.samplers.pls.trees import draw_from_trees
+
+            return draw_from_trees(model, count, rng, context.backend)
+        if model.family == "gaussian-mixture":
+            return draw_mixture(model, count, rng)
         return draw_discrete(model, count, rng, context.backend)
 
 
