@@ -13,3 +13,13 @@ def edaforge_searches() -> Iterator[Entry]:
         f"{__name__}.compact:Compact",
         "The compact GA: two rows compete, and move the frequencies.",
     )
+    yield Entry(
+        "portfolio",
+        f"{__name__}.portfolio.search:Portfolio",
+        "Several searches that share one budget.",
+    )
+    yield Entry(
+        "restarting",
+        f"{__name__}.restarting:Restarting",
+        "A search that starts afresh when it has finished.",
+    )
