@@ -65,14 +65,13 @@ def test_a_conjunction_of_many_bits_takes_one_split_for_each():
 
 def test_trees_outgrow_their_first_room():
     bits = np.random.default_rng(0).integers(0, 2, (40_000, 7))
-    table = np.random.default_rng(1).integers(0, 2, (2,) * 7)
-    data = np.column_stack((bits, table[*bits.T]))
+    data = np.column_stack((bits, bits.sum(axis=1) > 3))
     forbidden = [(7, other) for other in range(7)]
     learner = ef.plugin("decision-trees", forbidden=forbidden, smoothing=0)
     model = learner.learn(data, ef.Binary(8))
     assert len(model.owner) > 9 * 8
     rows = ef.plugin("pls").sample(model, 2000, rng=0)
-    assert np.array_equal(rows[:, 7], table[*rows[:, :7].T])
+    assert np.array_equal(rows[:, 7], rows[:, :7].sum(axis=1) > 3)
 
 
 @given(st.integers(0, 9999), st.sampled_from([1, 2, 64, 300]), st.sampled_from([0, 0.1]))
