@@ -82,10 +82,11 @@ def family_counts(
 ) -> np.ndarray:
     """The flat tables of many families, given (family offsets, families, table offsets)."""
     columns = columns or pack_states(data, space, backend)
-    if columns is None:
-        seconds = len(data) * len(layout[1]) * 3e-9
-    else:
-        seconds = float(layout[2][-1]) * (columns.bits.shape[1] * 5e-10 + 3e-8)
+    seconds = len(data) * len(layout[1]) * 3e-9
+    if columns is not None:
+        on_bits = float(layout[2][-1]) * (columns.bits.shape[1] * 5e-10 + 3e-8)
+        # Bits skip the empty cells, so they are given up only where they are clearly slower.
+        columns, seconds = (columns, on_bits) if on_bits < 2 * seconds + 0.01 else (None, seconds)
     cuts = even_slices(len(layout[0]) - 1, backend.parts_for(seconds))
     if columns is None:
         return joined(backend.map(_count_rows, (data, space.states, layout), cuts, seconds=seconds))

@@ -1,6 +1,5 @@
 import functools
 import pickle
-import time
 
 import networkx as nx
 import numpy as np
@@ -10,6 +9,7 @@ from hypothesis import strategies as st
 
 import edaforge as ef
 from edaforge.score import Scorer
+from edaforge.support import clock
 from tests.benchmarks.workloads import gaussian_network
 from tests.networks import NAIVE_SCORES, dependent_rows, linear_rows, naive_bic
 
@@ -278,7 +278,7 @@ def test_gains_that_go_round_in_circles_still_end():
 
 def test_a_search_past_the_deadline_hands_back_what_it_has():
     space, data = ef.Binary(5), dependent_rows([2] * 5, 200, np.random.default_rng(0))
-    model = ef.plugin("bic").learn(data, space, ef.Context(space, deadline=time.time()))
+    model = ef.plugin("bic").learn(data, space, ef.Context(space, deadline=clock.now()))
     assert arcs(model) == set()
 
 

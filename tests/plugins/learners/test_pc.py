@@ -180,3 +180,24 @@ def test_the_budget_of_tests_only_leaves_edges_in():
         for most in (1, 10**6)
     )
     assert undirected(many) < undirected(few)
+
+
+@pytest.mark.parametrize("states", [[2] * 11, [3, 2, 1, 2, 3, 2, 2, 4, 2, 2, 2]])
+@pytest.mark.parametrize("order", [3, 5])
+def test_tests_that_share_a_pass_find_the_first_separating_set(states, order):
+    rng = np.random.default_rng(order)
+    space = ef.Categorical(states)
+    data = space.sample(20_000, rng)
+    hidden = [9, 6]  # the two ends depend on each other only through these
+    for end in 0, 1:
+        data[:, end] = np.where(rng.random(len(data)) < 0.5, data[:, hidden].min(1), data[:, end])
+    subsets = sorted(itertools.combinations(range(2, 11), order), key=lambda own: own[::-1])
+    separating = (own for own in subsets if set(hidden) <= set(own))
+    expected = next(own for own in separating if p_value(data, space, 0, 1, list(own)) > 0.01)
+
+    test = summarise(data, space, ef.Backend())._row_test
+    critical = np.append(0, stats.chi2.isf(0.01, np.arange(1, 4000)))
+    offsets, neighbours = np.array([0, 10, 11]), np.array([2, 3, 1, *range(4, 11), 0])
+    pairs, picks, sets = np.array([[0, 1]]), np.empty(order, int), np.empty((1, order), int)
+    separate(test(critical, order, 100), offsets, neighbours, pairs, 200, picks, sets)
+    assert tuple(sorted(sets[0])) == expected

@@ -41,10 +41,21 @@ class BitTest(NamedTuple):
 
 
 class RowTest(NamedTuple):
+    """One pass over the rows counts a pair by more neighbours than a test is given.
+
+    The next tests of that pair are given other subsets of them, and so need only sums of the table.
+    """
+
     columns: np.ndarray
     first: np.ndarray
     critical: np.ndarray
-    table: Table
+    joint: Table
+    #: The neighbours that `joint` has an axis for, the fastest first.
+    members: np.ndarray
+    #: The pair that it was counted for, and the number of members.
+    counted: np.ndarray
+    #: The cells of `joint`, and room for two of its sums.
+    tables: np.ndarray
 
 
 @inline
@@ -55,7 +66,7 @@ def _explained(factor: np.ndarray, first: int, second: int, members: int) -> flo
     return total
 
 
-def _by_correlation(test, x, y, given, kept):  # type: ignore[no-untyped-def]
+def _by_correlation(test, x, y, given, kept, around):  # type: ignore[no-untyped-def]
     correlation, critical, factor = test
     size = len(given)
     for place in range(kept, size):
@@ -120,7 +131,7 @@ def _count_stratum(columns: StateBits, mask: np.ndarray, x: int, y: int, cells: 
             cells[bottom * width + left], cells[bottom * width + right] = bottom_left, bottom_right
 
 
-def _by_bits(test, x, y, given, kept):  # type: ignore[no-untyped-def]
+def _by_bits(test, x, y, given, kept, around):  # type: ignore[no-untyped-def]
     columns, rows, critical, table, states, masks = test
     bits, first = columns
     height, width, strata = _shape(first, x, y, given)
@@ -144,22 +155,103 @@ def _by_bits(test, x, y, given, kept):  # type: ignore[no-untyped-def]
     return False
 
 
-def _by_rows(test, x, y, given, kept):  # type: ignore[no-untyped-def]
-    columns, first, critical, table = test
+@inline
+def _is_among(variable: int, variables: np.ndarray) -> bool:
+    found = False
+    for other in variables:
+        found |= other == variable
+    return found
+
+
+@inline
+def _count_joint(test: RowTest, x: int, y: int, given: np.ndarray, around: np.ndarray) -> None:
+    """Count x and y by `given`, and by as many of the first neighbours as there is room for."""
+    first, members, count = test.first, test.members, len(given)
     height, width, strata = _shape(first, x, y, given)
-    if not is_testable(height, width, strata, columns.shape[1]):
+    cells = height * width * strata
+    for place in range(count):
+        members[place] = given[count - 1 - place]
+    for variable in around:
+        if variable == y or _is_among(variable, given):
+            continue
+        cells *= first[variable + 1] - first[variable]
+        if count == len(members) or cells > len(test.joint.cells):
+            break
+        members[count] = variable
+        count += 1
+    count_rows(test.columns, first, members[:count], x, y, test.joint)
+    test.counted[0], test.counted[1], test.counted[2] = x, y, count
+
+
+@inline
+def _sum_axis(table: np.ndarray, size: int, states: int, stride: int, out: np.ndarray) -> None:
+    for block in range(size // (states * stride)):
+        target, source = out[block * stride :], table[block * stride * states :]
+        following = source[stride:]
+        for cell in range(stride):
+            target[cell] = source[cell] + following[cell]
+        for state in range(2, states):
+            following = source[state * stride :]
+            for cell in range(stride):
+                target[cell] += following[cell]
+
+
+@inline
+def _margin(test: RowTest, given: np.ndarray, size: int) -> int:
+    """Sum all but `given` out of the joint table of `size` cells. Returns its row of `tables`."""
+    row, stride = 0, size
+    for place in range(test.counted[2] - 1, -1, -1):
+        member = test.members[place]
+        states = test.first[member + 1] - test.first[member]
+        stride //= states
+        if states > 1 and not _is_among(member, given):
+            other = 1 + row % 2
+            _sum_axis(test.tables[row], size, states, stride, test.tables[other])
+            row, size = other, size // states
+    return row
+
+
+def _by_rows(test, x, y, given, kept, around):  # type: ignore[no-untyped-def]
+    first, counted, joint = test.first, test.counted, test.joint
+    height, width, strata = _shape(first, x, y, given)
+    if not is_testable(height, width, strata, test.columns.shape[1]):
         return False
-    count_rows(columns, first, given, x, y, table)
+    is_counted = counted[0] == x and counted[1] == y
+    for variable in given:
+        is_counted &= _is_among(variable, test.members[: counted[2]])
+    if not is_counted:
+        _count_joint(test, x, y, given, around)
+    _, _, joint_strata = _shape(first, x, y, test.members[: counted[2]])
+    cells = test.tables[_margin(test, given, height * width * joint_strata)]
+    table = Table(cells, joint.row_totals, joint.column_totals, joint.codes)
+    surely_dependent = test.critical[(height - 1) * (width - 1) * strata]
     statistic, degrees = 0.0, 0
-    for stratum in range(strata):
-        term, freedom = chi_squared(table, stratum * height * width, height, width)
+    for start in range(0, strata * height * width, height * width):
+        if height == width == 2:
+            neither, only_y, only_x, both = (
+                cells[start],
+                cells[start + 1],
+                cells[start + 2],
+                cells[start + 3],
+            )
+            total = neither + only_y + only_x + both
+            term, freedom = chi_squared_2x2(total, only_x + both, only_y + both, np.int64(both))
+        else:
+            term, freedom = chi_squared(table, start, height, width)
         statistic += term
         degrees += freedom
-    return statistic <= critical[degrees]
+        if statistic > surely_dependent:
+            return False
+    return statistic <= test.critical[degrees]
 
 
-def _independent(test: Any, x: int, y: int, given: np.ndarray, kept: int) -> bool:
-    """Whether x and y pass as independent. `given[:kept]` is as it was in the last call."""
+def _independent(
+    test: Any, x: int, y: int, given: np.ndarray, kept: int, around: np.ndarray
+) -> bool:
+    """Whether x and y pass as independent, given some of the neighbours `around` x.
+
+    `given[:kept]` is as it was in the last call.
+    """
     raise TypeError("Only kernels can call this.")
 
 
@@ -167,7 +259,7 @@ _TEST_OPTIONS: Any = {"error_model": "numpy", "forceinline": True, "_nrt": False
 
 
 @overload(_independent, jit_options=_TEST_OPTIONS)
-def _choose_test(test, x, y, given, kept):  # type: ignore[no-untyped-def]
+def _choose_test(test, x, y, given, kept, around):  # type: ignore[no-untyped-def]
     tests = {CorrelationTest: _by_correlation, BitTest: _by_bits, RowTest: _by_rows}
     return tests[test.instance_class]
 
@@ -207,7 +299,7 @@ def _find_subset(
         y_place = picks[0] if around[picks[0]] == y else y_place
         for place in range(kept, size):
             given[place] = around[picks[place] + (picks[place] >= y_place)]
-        if _independent(test, x, y, given, kept):
+        if _independent(test, x, y, given, kept, around):
             return True
         kept = _next_subset(picks)
     return False

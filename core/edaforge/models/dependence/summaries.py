@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import itertools
 import math
 from typing import Any
 
@@ -27,6 +28,8 @@ from edaforge.parallel.backend import Backend
 from edaforge.spaces.base import Categorical
 
 _MOST_CELLS_ON_BITS = 1000
+# Where many tests share each long pass over the rows, that wins on smaller tables too.
+_MANY_SUBSETS, _MANY_ROWS, _MOST_CELLS_BESIDE_SHARING = 20, 20_000, 125
 
 
 class DiscreteSummary:
@@ -46,6 +49,9 @@ class DiscreteSummary:
 
     @functools.cached_property
     def columns(self) -> np.ndarray:
+        if self.packed and self._data is None:
+            ones = self.packed.bits[1::2].view(np.uint8)
+            return by_column(np.unpackbits(ones, axis=1, count=self.rows, bitorder="little").T)
         return by_column(self._data)
 
     @functools.cached_property
@@ -99,15 +105,28 @@ class DiscreteSummary:
         cells = min((self.first[-1] / self.n) ** (order + 2), self.rows)
         return min(cells * (4e-9 + self.rows * 2e-12), self.rows * (order + 2) * 1e-9)
 
-    def test(self, alpha: float, order: int) -> BitTest | RowTest:
-        """A test given `order` variables, with its own working room."""
+    def test(self, alpha: float, order: int, subsets: int = 1) -> BitTest | RowTest:
+        """A test given `order` variables, with its own working room.
+
+        It is the faster kind for pairs that are each tested on about this many subsets.
+        """
         critical = self._critical(alpha)
-        large = (self.first[-1] / self.n) ** (order + 2) > _MOST_CELLS_ON_BITS
-        if self.packed is None or (large and self._data is not None):
-            return RowTest(self.columns, self.first, critical, self.table_room())
+        cells = (self.first[-1] / self.n) ** (order + 2)
+        shares_passes = subsets >= _MANY_SUBSETS and self.rows >= _MANY_ROWS
+        most_cells = _MOST_CELLS_BESIDE_SHARING if shares_passes else _MOST_CELLS_ON_BITS
+        if self.packed is None or cells > most_cells:
+            return self._row_test(critical, order, subsets)
         masks = _aligned(np.full((order + 1, self.packed.bits.shape[1]), ~np.uint64(0)))
         states = np.empty(order, np.int64)
         return BitTest(self.packed, self.rows, critical, self.table_room(), states, masks)
+
+    def _row_test(self, critical: np.ndarray, order: int, subsets: int) -> RowTest:
+        most = next(size for size in itertools.count(order) if math.comb(size, order) >= subsets)
+        room = self.table_room()
+        tables = np.empty((3, len(room.cells)), np.int32)
+        members, counted = np.empty(most, np.int64), np.array([-1, -1, 0])
+        joint = room._replace(cells=tables[0])
+        return RowTest(self.columns, self.first, critical, joint, members, counted, tables)
 
     def parent_costs(self) -> tuple[np.ndarray, np.ndarray]:
         """What each variable costs as a parent, and can afford: a table entry for each row."""
@@ -168,7 +187,7 @@ class RealSummary:
     def seconds_per_test(self, order: int) -> float:
         return 1e-8 * (1 + order)
 
-    def test(self, alpha: float, order: int) -> CorrelationTest:
+    def test(self, alpha: float, order: int, subsets: int = 1) -> CorrelationTest:
         critical = critical_square(alpha, self.rows - order - 2)
         return CorrelationTest(self.moments.correlation, critical, np.empty((order + 2, order)))
 

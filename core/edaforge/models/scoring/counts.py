@@ -110,7 +110,8 @@ class BitScorer(Scorer):
         members, place = np.empty((2, depth), np.int64)
         tallies = aligned_zeros((BATCH + 2, len(self._candidates.totals)), np.uint32)
         scores = np.empty((2, len(self._states)), np.int64)
-        return Workspace(cells, members, place, walk, margin, tallies, scores)
+        splits = np.empty(len(self._states), np.int64)
+        return Workspace(cells, members, place, walk, margin, tallies, scores, splits)
 
     def _arrange_candidates(self) -> Candidates:
         bits, first = self.columns

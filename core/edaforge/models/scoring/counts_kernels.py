@@ -73,6 +73,8 @@ class Workspace(NamedTuple):
     tallies: np.ndarray
     #: For each candidate parent, the sum of f and the sum of g.
     scores: np.ndarray
+    #: For each way to split some rows in two, the sum of both parts' terms.
+    splits: np.ndarray
 
 
 @kernel(_nrt=False)
@@ -253,9 +255,7 @@ def score_additions(
         group = cells.entries[cell] // child_states
         ends_group = last or cells.entries[cell + 1] // child_states != group
         for of_group in range(1 + ends_group):
-            add_terms(
-                candidates, formula, size, child_states, of_group, counts, rows, scores[of_group]
-            )
+            add_terms(candidates, formula, work, size, child_states, of_group, counts, rows)
             counts, rows = in_group, group_rows
         if ends_group:
             group_rows = 0
@@ -276,21 +276,24 @@ def count_cells(tiles: np.ndarray, cells: Cells, first: int, end: int, tallies: 
 def add_terms(
     candidates: Candidates,
     formula: Formula,
+    work: Workspace,
     size: int,
     child_states: int,
     of_group: int,
     counts: np.ndarray,
     rows: int,
-    scores: np.ndarray,
 ) -> None:
     """Add f, or for a group g, of each part into which a variable splits these rows."""
+    scores = work.scores[of_group]
     start = column = 0
     for stop in candidates.run_ends:
         states = candidates.states[start]
         larger = min(size * states, candidates.largest_table)
         terms = formula.terms[term_rows(formula, larger, child_states)[of_group]]
+        if states == 2 and rows < stop - start:
+            add_splits(terms, counts[column:], rows, work.splits, scores[start:stop])
         # With a constant for the number of states, the compiler unrolls the loop over them.
-        if states == 2:
+        elif states == 2:
             add_run(terms, counts[column:], np.int64(1), rows, scores[start:stop])
         elif states == 3:
             add_run(terms, counts[column:], np.int64(2), rows, scores[start:stop])
@@ -299,6 +302,17 @@ def add_terms(
         else:
             add_run(terms, counts[column:], states - 1, rows, scores[start:stop])
         start, column = stop, column + (stop - start) * (states - 1)
+
+
+@inline
+def add_splits(
+    terms: np.ndarray, counts: np.ndarray, rows: int, splits: np.ndarray, scores: np.ndarray
+) -> None:
+    """As `add_run` for bits that outnumber the rows, with half of the look-ups."""
+    for count in range(rows + 1):
+        splits[count] = look_up(terms, count) + look_up(terms, rows - count)
+    for variable in range(len(scores)):
+        scores[variable] += look_up(splits, counts[variable])
 
 
 @inline

@@ -56,16 +56,23 @@ class Search(NamedTuple):
 
 
 @kernel(_nrt=False)
-def advance(search: Search, answers: np.ndarray, limit: int, horizon: int) -> int:
-    """Take the gains last asked for, move on, and ask for about `horizon` more: 0 at the end."""
+def advance(search: Search, answers: np.ndarray, limit: int, horizon: int, patience: int) -> int:
+    """Take the gains last asked for, move on, and ask for about `horizon` more: 0 at the end.
+
+    Guesses of earlier rounds are made again, and ask for nothing. After `patience` of them, and a
+    few more for each new request, it stops guessing.
+    """
     store(search, answers, limit)
     counters = search.counters
-    counters[ASKED] = 0
+    counters[ASKED] = guesses = 0
     while counters[ASKED] < horizon and counters[DELETIONS_LEFT] >= 0:
         provisional = counters[ASKED] > 0
         move = best_move(search)
         # A move asks for two slots at most, and two stay free for the next move that counts.
         if move < WORTHWHILE or (provisional and counters[FREE_SLOTS] < 4):
+            break
+        guesses += provisional
+        if guesses > patience + 4 * counters[ASKED]:
             break
         child, parent = child_of(move), parent_of(move)
         undecided = False

@@ -27,6 +27,8 @@ def greedy_search(
     fixed = None if known is None else _take_in(known, search)
     # Asking for more gains at once makes fewer rounds, but more of the guesses are wrong.
     horizon = max(n // 4, backend.workers)
+    # A round costs more when it is shared out, so it pays to look further for work.
+    patience = 64 if backend.workers == 1 else 2 * n
     asked, seconds_each = n, scorer.seconds
     with backend.share((scorer, limit)) as shared:
         while asked and not context.out_of_time():
@@ -37,7 +39,7 @@ def greedy_search(
             answers = joined(gains)
             if fixed is not None:
                 answers = np.where(fixed[search.asked_children[:asked]], np.float32(0), answers)
-            asked = advance(search, answers, limit, horizon)
+            asked = advance(search, answers, limit, horizon, patience)
     return Dag.from_adjacency(search.arcs[:, :n].T)
 
 

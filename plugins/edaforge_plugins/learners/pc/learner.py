@@ -1,5 +1,6 @@
 """Structure learning by conditional independence tests."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ from edaforge.models.dependence.independence_kernels import separate
 from edaforge.models.dependence.summaries import Summary, summarise
 from edaforge.models.known_arcs import ArcOptions, KnownArcs
 from edaforge_plugins.learners.pc import orientation
+
+_MOST_SUBSETS = 1000
 
 
 class Skeleton(NamedTuple):
@@ -144,6 +147,8 @@ def _separator_table(
 def _test(summary: Summary, block: _Block) -> np.ndarray:
     alpha, order, allowance, offsets, neighbours, pairs = block
     sets, picks = np.empty((len(pairs), order), np.int64), np.empty(order, np.int64)
-    test = summary.test(alpha, order)
+    # The mean over the edges, not over the variables: most tests are near the hubs.
+    others = int(np.square(np.diff(offsets)).sum()) // len(neighbours) - 1
+    test = summary.test(alpha, order, min(math.comb(others, order), allowance, _MOST_SUBSETS))
     separate(test, offsets, neighbours, np.ascontiguousarray(pairs), allowance, picks, sets)
     return sets
