@@ -16,6 +16,7 @@ from .models import DecisionTreeNetwork as DecisionTreeNetwork
 from .models import FactorGraph as FactorGraph
 from .models import GaussianMixture as GaussianMixture
 from .models import GaussianNetwork as GaussianNetwork
+from .models import MixedNetwork as MixedNetwork
 from .models import Model as Model
 from .parallel.backend import Backend as Backend
 from .parallel.backend import Shared as Shared
@@ -29,6 +30,7 @@ from .plugin.hookspecs import hookimpl as hookimpl
 from .plugin.registry import import_source as import_source
 from .plugin.registry import load_plugins as load_plugins
 from .plugin.registry import plugin as plugin
+from .plugin.spaces import space_class as space_class
 from .report import write_report as write_report
 from .run.api import maximize as maximize
 from .run.api import minimize as minimize
@@ -39,8 +41,11 @@ from .run.optimizer import Optimizer as Optimizer
 from .spaces.base import Binary as Binary
 from .spaces.base import Categorical as Categorical
 from .spaces.base import Real as Real
-from .spaces.base import Space as Space
-from .spaces.variables import Choice as Choice
+from .spaces.choice import Choice as Choice
+from .spaces.mixed import Mixed as Mixed
+from .spaces.mixed import Relaxation as Relaxation
+from .spaces.product import Product as Product
+from .spaces.space import Space as Space
 from .spaces.variables import Integer as Integer
 from .steps.context import Context as Context
 from .steps.fitted import FittedModel as FittedModel

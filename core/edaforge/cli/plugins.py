@@ -55,6 +55,7 @@ def _outsider(item: Registered) -> str:
 
 def _details(item: Registered) -> dict[str, Any]:
     plugin_class = item.load()
+    is_space = item.kind == "space"
     return {
         "name": item.entry.name,
         "kind": item.kind,
@@ -62,9 +63,9 @@ def _details(item: Registered) -> dict[str, Any]:
         "summary": item.entry.summary,
         "description": inspect.cleandoc(plugin_class.__doc__ or ""),
         "domains": []
-        if item.kind in ("problem", "backend")
+        if item.kind in ("space", "problem", "backend")
         else list(plugin_class.domains or ["any"]),
-        "options": describe_options(plugin_class.Options),
+        "options": [] if is_space else describe_options(plugin_class.Options),
     }
 
 

@@ -3,4 +3,5 @@ from .bayesian import BayesianNetwork as BayesianNetwork
 from .decision_trees import DecisionTreeNetwork as DecisionTreeNetwork
 from .factor_graph import FactorGraph as FactorGraph
 from .gaussian import GaussianNetwork as GaussianNetwork
+from .mixed import MixedNetwork as MixedNetwork
 from .mixture import GaussianMixture as GaussianMixture

@@ -27,6 +27,11 @@ class Hooks:
     """Each hook yields the `Entry` records of one kind."""
 
     @hookspec
+    def edaforge_spaces(self) -> Iterable[Entry]:
+        """Kinds of solution, as subclasses of `Space`."""
+        return ()
+
+    @hookspec
     def edaforge_problems(self) -> Iterable[Entry]:
         """Objectives with their spaces."""
         return ()
@@ -108,6 +113,7 @@ class Hooks:
 
 
 HOOKS = {
+    "space": "edaforge_spaces",
     "problem": "edaforge_problems",
     "algorithm": "edaforge_algorithms",
     "search": "edaforge_searches",

@@ -35,7 +35,7 @@ class Registered:
     kind: str
     provider: str
 
-    def load(self) -> type[Plugin]:
+    def load(self) -> Any:
         """The plugin's class."""
         factory: Any = self.entry.factory
         label = f"Plugin '{self.entry.name}' from {self.provider}"
@@ -44,7 +44,7 @@ class Registered:
                 factory = pkgutil.resolve_name(factory)
             except Exception as error:
                 raise PluginError(f"{label} failed to import: {error!r}") from error
-        if not (isinstance(factory, type) and issubclass(factory, Plugin)):
+        if not (isinstance(factory, type) and issubclass(factory, _base_class(self.kind))):
             raise PluginError(f"{label} is not a subclass of one of edaforge's plugin classes.")
         if getattr(factory, "kind", None) != self.kind:
             raise PluginError(f"{label} is registered as a {self.kind}, but its class is not one.")
@@ -52,13 +52,26 @@ class Registered:
             raise PluginError(f"{label} does not implement {', '.join(sorted(missing))}.")
         return factory
 
-    def create(self, options: dict[str, Any]) -> Plugin:
+    def create(self, options: dict[str, Any]) -> Any:
         """An instance, which knows its registered name before it checks its options."""
         factory = self.load()
+        if self.kind == "space":
+            try:
+                return factory(**options)
+            except TypeError as error:
+                raise PluginError(f"Cannot make the space '{self.entry.name}': {error}") from None
         instance = factory.__new__(factory)
         instance.name = self.entry.name
         factory.__init__(instance, **options)
         return instance
+
+
+def _base_class(kind: str) -> type:
+    if kind != "space":
+        return Plugin
+    from edaforge.spaces.space import Space  # listing the plugins needs no NumPy
+
+    return Space
 
 
 class Registry:

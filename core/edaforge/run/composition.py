@@ -1,7 +1,8 @@
 """Turns the plugins that a user names, and an algorithm's recipe, into one search."""
 
+import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from edaforge.plugin.base import Plugin
@@ -9,6 +10,7 @@ from edaforge.plugin.choosing import instantiate
 from edaforge.plugin.registry import plugin
 from edaforge.run.eda import Eda, add_missing
 from edaforge.run.fitting import check_accepts
+from edaforge.spaces.encoding import Encoding
 from edaforge.steps.recipe import Algorithm, Recipe, Setting
 from edaforge.steps.search import Search, with_options_of
 from edaforge.support.errors import PluginError
@@ -37,6 +39,16 @@ class Composition:
     def every(self, kind: str) -> list[Any]:
         """The plugins of this kind."""
         return [part for part in self.plugins if part.kind == kind]
+
+
+def compose_on_best(
+    encodings: Sequence[Encoding], named: Sequence[Plugin], setting: Setting
+) -> tuple[Encoding, Composition]:
+    """The first encoding on whose space the plugins fit, or the error that the last one gives."""
+    for encoding in encodings[:-1]:
+        with contextlib.suppress(PluginError):
+            return encoding, compose(named, replace(setting, space=encoding.space))
+    return encodings[-1], compose(named, replace(setting, space=encodings[-1].space))
 
 
 def compose(named: Sequence[Plugin], setting: Setting) -> Composition:

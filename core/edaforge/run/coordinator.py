@@ -53,8 +53,7 @@ class Coordinator:
         self._constraints = constraints
         self._sign = sign
         self._unique = parts.recipe.unique and not context.noisy
-        countable = self._unique and context.space.domain == "discrete"
-        self._solutions = _count_solutions(context.space) if countable else math.inf
+        self._solutions = encoding.cardinality if self._unique else math.inf
         self._nothing = Population.empty(context.space)
         #: Evaluations that no search proposed, and that none has been shown.
         self._unasked: Population | None = None
@@ -186,6 +185,7 @@ class Coordinator:
             lambda rows: rows[new_among(journal.keys_of(rows))],
             self.context,
             self._repaired if self._repair else None,
+            self._solutions,
         )
         self._extend(batch, unseen, "random")
         batch.keys = np.append(batch.keys, journal.keys_of(unseen))
@@ -250,7 +250,7 @@ class Coordinator:
             self._update_best(new.join(told_unasked) if told_unasked else new)
         if len(journal) >= self._solutions:
             # Users may tell one solution twice, so the count of evaluations is no proof.
-            self.exhausted |= count_distinct(journal.x) >= self._solutions
+            self.exhausted |= count_distinct(self._encoding.canonical(journal.x)) >= self._solutions
         if batch.asked is not None:
             self._note_pending()
             context.offspring = outcomes.evaluated
@@ -429,10 +429,6 @@ def _keyed(plugins: Sequence[Any]) -> dict[str, Any]:
         count = sum(other == key or other.startswith(f"{key} #") for other in keyed)
         keyed[f"{key} #{count + 1}" if count else key] = part
     return keyed
-
-
-def _count_solutions(space: Any) -> float:
-    return math.prod(space.states.tolist()) if np.log2(space.states).sum() < 60 else math.inf
 
 
 def _moments(cost: np.ndarray) -> tuple[float, float]:

@@ -22,7 +22,7 @@ from edaforge.parallel.choosing import choose_backend
 from edaforge.plugin.base import State
 from edaforge.plugin.choosing import Plugins, describe_plugin, instantiate
 from edaforge.run.batch import Batch
-from edaforge.run.composition import compose
+from edaforge.run.composition import compose_on_best
 from edaforge.run.constraints import Constraints
 from edaforge.run.coordinator import Coordinator
 from edaforge.run.limits import Limits
@@ -30,7 +30,7 @@ from edaforge.run.matching import NO_MATCH, equal_rows, near_rows
 from edaforge.run.measuring import checked_values, measure_many, with_constraints
 from edaforge.run.schedule import Schedule
 from edaforge.run.settings import Settings
-from edaforge.spaces.encoding import encoding_of
+from edaforge.spaces.encoding import Encoding, encodings_of
 from edaforge.steps.context import Context
 from edaforge.steps.interfaces import Direction, Problem, Repair
 from edaforge.steps.recipe import Algorithm, Setting
@@ -51,7 +51,7 @@ class Optimizer:
     """`ask` gives solutions to evaluate, and `tell` takes their values, until `done`.
 
     `space` may also be a `Problem`, which brings its own direction and terms. The other arguments
-    are those of `minimize`.
+    are those of `minimize`. `domain="real"` writes a mixed space as reals, whatever the plugins.
     """
 
     def __init__(
@@ -75,10 +75,11 @@ class Optimizer:
         noisy: bool = False,
         in_flight: int | None = None,
         asynchronous: bool = False,
+        domain: str | None = None,
     ) -> None:
         self.problem = space if isinstance(space, Problem) else None
         self.direction = _direction(direction, self.problem)
-        self.encoding = encoding_of(self.problem.space if self.problem else space)
+        encodings = encodings_of(self.problem.space if self.problem else space, domain)
         self.constraints = Constraints(constraints, self.problem and self.problem.constraints)
         given = {"population": population, "target": target, "seed": _seed(rng), "noisy": noisy}
         given |= {"generations": generations, "max_evaluations": max_evaluations}
@@ -91,13 +92,13 @@ class Optimizer:
         self._stopped_by: str | None = None
         #: False if an exception has cut a step short, leaving a state not fit to save.
         self.is_whole = True
-        self._set_up(x0)
+        self._set_up(encodings, x0)
 
-    def _set_up(self, x0: Any) -> None:
-        space, settings, problem = self.encoding.space, self.settings, self.problem
+    def _set_up(self, encodings: list[Encoding], x0: Any) -> None:
+        settings, problem = self.settings, self.problem
         in_flight = settings.in_flight or 1
-        self.setting = Setting(
-            space,
+        setting = Setting(
+            encodings[0].space,
             terms=problem.terms() if problem else None,
             noisy=settings.noisy,
             constrained=bool(self.constraints) or any(p.kind == "repair" for p in self.named),
@@ -105,7 +106,9 @@ class Optimizer:
             population=settings.population,
             in_flight=in_flight,
         )
-        self.composition = parts = compose(self.named, self.setting)
+        self.encoding, self.composition = compose_on_best(encodings, self.named, setting)
+        space, parts = self.encoding.space, self.composition
+        self.setting = dataclasses.replace(setting, space=space)
         self._context = context = Context(
             space,
             np.random.default_rng(settings.seed),
@@ -210,7 +213,7 @@ class Optimizer:
         foreign = np.flatnonzero(matches == NO_MATCH)
         if len(foreign):
             free = np.setdiff1d(np.arange(len(ids)), matches)
-            near = near_rows(rows[foreign], waiting[free], self.encoding.space)
+            near = near_rows(rows[foreign], waiting[free], self.encoding)
             matches[foreign] = np.append(free, NO_MATCH)[near]
             if not self._schedule.by_count:
                 unmatched, free = np.flatnonzero(matches == NO_MATCH), np.setdiff1d(free, matches)
@@ -304,7 +307,7 @@ class Optimizer:
         busy = self.backend.busy_seconds()
         if len(busy) == len(self._busy_before):
             busy = [now - before for now, before in zip(busy, self._busy_before, strict=True)]
-        algorithm = self.composition.algorithm
+        algorithm, model = self.composition.algorithm, self._coordinator.status.model
         return Result(
             x=None if best is None else self.encoding.decode(best.x)[0],
             fun=self._coordinator.value(best),
@@ -322,7 +325,7 @@ class Optimizer:
             differences=int(self._context.differences),
             busy_seconds=busy,
             history=history,
-            model=self._coordinator.status.model,
+            model=None if model is None else model.with_encoding(self.encoding),
         )
 
     def _verdict(self, best: Population | None, nfev: int, feasible: bool) -> tuple[bool, str]:

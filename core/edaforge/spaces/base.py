@@ -1,70 +1,41 @@
-"""The spaces that models are learned on: categories, bits and bounded reals."""
+"""The spaces of categories, bits and bounded reals."""
 
+import functools
+import math
 import numbers
-from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edaforge.spaces.axes import Axes, random_shares
+from edaforge.spaces.conditions import conditions_from, count_solutions, describe_conditions
+from edaforge.spaces.space import Space, movable_columns, numeric_array
 from edaforge.support.errors import InputError
 
 MAX_VARIABLES = 10_000_000
 MAX_STATES = 65_536
 MAX_BOUND = 1e150  # squares, and so variances, must stay finite
 
-
-class Space(ABC):
-    """A box of `n` variables. Solutions are the rows of C-ordered arrays of type `dtype`."""
-
-    domain: ClassVar[str]
-    #: The type that an objective sees, wide enough that its arithmetic cannot wrap.
-    objective_dtype: ClassVar[type]
-    n: int
-    dtype: np.dtype
-
-    @abstractmethod
-    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """`count` uniformly random rows."""
-
-    @abstractmethod
-    def describe(self) -> dict[str, Any]:
-        """Plain data that is equal for equal spaces."""
-
-    @abstractmethod
-    def _check_values(self, rows: np.ndarray, what: str, bounded: bool) -> None: ...
-
-    def check(self, rows: ArrayLike, what: str = "the data", *, bounded: bool = True) -> np.ndarray:
-        """`rows` in the storage type, or an error that names the first bad value.
-
-        With `bounded=False`, reals may be any finite numbers.
-        """
-        array = numeric_array(rows, what)
-        if array.ndim != 2 or array.shape[1] != self.n:
-            raise InputError(
-                f"Expected {what} as rows of {self.n} values, but the shape is {array.shape}."
-            )
-        if len(array):
-            self._check_values(array, what, bounded)
-        return np.ascontiguousarray(array, dtype=self.dtype)
-
-    def __len__(self) -> int:
-        return self.n
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Space) and self.describe() == other.describe()
-
-    def __hash__(self) -> int:
-        return hash((self.domain, self.n))
+When = Mapping[str, Any] | None
 
 
 class Categorical(Space):
     """Variable i takes the values 0 to `states[i] - 1`. Stored as uint8 up to 256 states."""
 
     domain = "discrete"
-    objective_dtype = np.int64
 
-    def __init__(self, states: ArrayLike, size: int | None = None) -> None:
+    def __init__(
+        self,
+        states: ArrayLike,
+        size: int | None = None,
+        *,
+        when: When = None,
+        ordered: ArrayLike = False,
+        conditions: Iterable[Sequence] = (),
+    ) -> None:
+        super().__init__(when=when)
         counts = numeric_array(states, "the numbers of states")
         if counts.ndim == 0 and size is None:
             raise InputError("Categorical needs one number of states per variable, or a size.")
@@ -77,6 +48,9 @@ class Categorical(Space):
         self._fewest_states = int(counts.min())
         #: Whether every variable has exactly two states.
         self.is_binary = bool(np.all(counts == 2))
+        #: Per variable, whether its states have an order, as those of an `Integer` do.
+        self.ordered = np.broadcast_to(np.asarray(ordered, bool), self.n)
+        self.conditions = conditions_from(conditions)
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         if self.is_binary:
@@ -85,7 +59,29 @@ class Categorical(Space):
         return rng.integers(0, self.states, (count, self.n), dtype=self.dtype)
 
     def describe(self) -> dict[str, Any]:
-        return {"type": "categorical", "size": self.n, "states": _compact(self.states)}
+        described = {"type": "categorical", "size": self.n, "states": compact(self.states)}
+        return described | describe_conditions(self.conditions)
+
+    def contains(self, rows: np.ndarray) -> np.ndarray:
+        return np.all(is_state(rows, self.states), axis=1)
+
+    @functools.cached_property
+    def cardinality(self) -> float:
+        return count_solutions(self.states, self.conditions)
+
+    @functools.cached_property
+    def blank(self) -> np.ndarray:
+        return np.rint(self.ordered * (self.states - 1) / 2).astype(self.dtype)
+
+    def neighbours(self, row: np.ndarray) -> np.ndarray:
+        """Every change of one variable that applies."""
+        return other_states(row, np.where(self.active(row[None])[0], self.states, 1))
+
+    def random_neighbours(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        at = movable_columns(self, rows, self.states > 1, rng)
+        moved, states = rows.copy(), self.states[at[1]]
+        moved[at] = (rows[at] + rng.integers(1, states)) % states
+        return moved
 
     def _check_values(self, rows: np.ndarray, what: str, bounded: bool) -> None:
         if rows.dtype.kind in "ub":
@@ -93,7 +89,7 @@ class Categorical(Space):
                 return
         elif rows.dtype.kind == "i" and rows.min() >= 0 and rows.max() < self._fewest_states:
             return
-        valid = (rows >= 0) & (rows < self.states) & (rows == np.floor(rows))
+        valid = is_state(rows, self.states)
         if not valid.all():
             row, column = np.argwhere(~valid)[0]
             raise InputError(
@@ -102,36 +98,48 @@ class Categorical(Space):
             )
 
     def __repr__(self) -> str:
-        return f"Categorical({_compact(self.states)}, size={self.n})"
+        return f"Categorical({compact(self.states)}, size={self.n})"
 
 
 class Binary(Categorical):
     """`n` bits, each 0 or 1."""
 
-    def __init__(self, n: int) -> None:
-        super().__init__(2, size=checked_size(n))
+    def __init__(self, n: int, *, when: When = None) -> None:
+        super().__init__(2, size=checked_size(n), when=when)
 
     def __repr__(self) -> str:
         return f"Binary({self.n})"
 
 
 class Real(Space):
-    """Reals from `low` to `high`, ends included. `log=True` searches their logarithms."""
+    """Reals from `low` to `high`, ends included.
+
+    `log=True` searches their logarithms. With `step`, the values are `low`, `low + step`, and so
+    on. In a dict, `when={"model": ["tree", "forest"]}` makes the variable apply only then.
+    """
 
     domain = "real"
-    objective_dtype = np.float64
     dtype = np.dtype(np.float64)
 
     def __init__(
-        self, low: ArrayLike, high: ArrayLike, size: int | None = None, *, log: bool = False
+        self,
+        low: ArrayLike,
+        high: ArrayLike,
+        size: int | None = None,
+        *,
+        log: bool = False,
+        step: float | None = None,
+        when: When = None,
     ) -> None:
+        super().__init__(when=when)
         ends = numeric_array(low, "the lower bounds"), numeric_array(high, "the upper bounds")
         #: Whether this is one number rather than an array, when it is a value of a dict space.
         self.is_scalar = size is None and ends[0].ndim == ends[1].ndim == 0
         self.low, self.high = (end.astype(np.float64) for end in _per_variable(size, *ends))
         self.n = len(self.low)
         self.log = log
-        #: Per variable, the distance between the values that it is rounded to; 0 if it is not.
+        #: In a run's space, per column, the width of the cell that stands for one value: 1 for a
+        #: whole number, 0.5 for one value of a relaxed choice, and 0 for a real.
         self.steps = np.zeros(self.n)
         if not (np.all(np.abs(self.low) <= MAX_BOUND) and np.all(np.abs(self.high) <= MAX_BOUND)):
             raise InputError(f"Bounds must be finite, and within ±{MAX_BOUND:g}.")
@@ -143,6 +151,21 @@ class Real(Space):
             )
         if log and np.any(self.low <= 0):
             raise InputError("A log scale needs positive bounds.")
+        self.step = None if step is None else self._checked_step(step)
+
+    def _checked_step(self, step: Any) -> float:
+        if not isinstance(step, numbers.Real) or not 0 < float(step) < math.inf:
+            raise InputError(f"A step is one positive number, not {step!r}.")
+        if self.log:
+            raise InputError("A variable has either a step or a log scale, not both.")
+        if float(step) < 8 * np.spacing(np.abs([self.low, self.high]).max()):
+            raise InputError(f"The step {step!r} is lost to rounding at these bounds.")
+        return float(step)
+
+    @functools.cached_property
+    def axes(self) -> Axes:
+        """Its columns, of which those with a cell of 1 are rounded."""
+        return Axes(self.low, self.high, self.steps == 1, np.zeros(self.n, bool))
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return np.minimum(
@@ -150,8 +173,40 @@ class Real(Space):
         )
 
     def describe(self) -> dict[str, Any]:
-        bounds = {"low": _compact(self.low), "high": _compact(self.high)}
-        return {"type": "real", "size": self.n, **bounds, "log": self.log}
+        bounds = {"low": compact(self.low), "high": compact(self.high)}
+        step = {"step": self.step} if self.step else {}
+        return {"type": "real", "size": self.n, **bounds, "log": self.log, **step}
+
+    def contains(self, rows: np.ndarray) -> np.ndarray:
+        return np.all((rows >= self.low) & (rows <= self.high), axis=1)
+
+    @property
+    def cardinality(self) -> float:
+        return count_solutions(self.axes.counts)
+
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.all((self.steps > 0) | (self.low == self.high)))
+
+    @functools.cached_property
+    def blank(self) -> np.ndarray:
+        return self.axes.snap((self.low + self.high) / 2)
+
+    def levels(self, rows: np.ndarray) -> np.ndarray:
+        return self.axes.levels(rows) if self.steps.any() else rows
+
+    def canonical(self, rows: np.ndarray) -> np.ndarray:
+        return self.levels(rows)
+
+    def neighbours(self, row: np.ndarray) -> np.ndarray:
+        """A step down and up in each variable."""
+        return self.axes.around(row, np.arange(self.n))
+
+    def random_neighbours(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        axes, moved = self.axes, rows.copy()
+        some, columns = movable_columns(self, rows, axes.counts > 1, rng)
+        moved[some] = axes.moved(rows[some], columns, random_shares(len(some), rng))
+        return moved
 
     def _check_values(self, rows: np.ndarray, what: str, bounded: bool) -> None:
         valid = (rows >= self.low) & (rows <= self.high) if bounded else np.isfinite(rows)
@@ -164,21 +219,24 @@ class Real(Space):
             )
 
     def __repr__(self) -> str:
-        scale = ", log=True" if self.log else ""
-        return f"Real({_compact(self.low)}, {_compact(self.high)}, size={self.n}{scale})"
+        scale = ", log=True" if self.log else f", step={self.step}" if self.step else ""
+        return f"Real({compact(self.low)}, {compact(self.high)}, size={self.n}{scale})"
 
 
-def numeric_array(values: Any, what: str) -> np.ndarray:
-    """`values` as an array of bools, integers or floats."""
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind == "O":
-            array = array.astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Expected {what} as an array of numbers: {error}") from None
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"Expected {what} as an array of numbers, not of {array.dtype}.")
-    return array
+def is_state(values: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """For each value, whether it is a whole number below its column's number of states."""
+    whole = values == np.floor(values) if values.dtype.kind == "f" else True
+    return (values >= 0) & (values < states) & whole
+
+
+def other_states(row: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """`row` with each of its columns in each other state, one change at a time."""
+    others = np.maximum(states - 1, 0)
+    columns = np.repeat(np.arange(len(row)), others)
+    shifts = np.arange(len(columns)) - np.repeat(others.cumsum() - others, others) + 1
+    rows = np.tile(row, (len(columns), 1))
+    rows[np.arange(len(rows)), columns] = (row[columns] + shifts) % states[columns]
+    return rows
 
 
 def checked_size(size: Any) -> int:
@@ -196,5 +254,6 @@ def _per_variable(size: int | None, *columns: np.ndarray) -> list[np.ndarray]:
     return [np.broadcast_to(column, count) for column in columns]
 
 
-def _compact(values: np.ndarray) -> Any:
+def compact(values: np.ndarray) -> Any:
+    """One value per column as plain data: a single one, if they are all equal."""
     return values[0].item() if np.all(values == values[0]) else values.tolist()

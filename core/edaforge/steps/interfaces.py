@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from edaforge.data.population import Population
 from edaforge.models.base import Model
 from edaforge.plugin.base import Plugin
-from edaforge.spaces.base import Space
+from edaforge.spaces.datasets import encoded_data
+from edaforge.spaces.space import Space
 from edaforge.steps.context import Context
 from edaforge.support.errors import InputError, PluginError
 
@@ -68,18 +69,19 @@ class Learner(Plugin):
     #: Whether it searches with `context.score`, when the user names a score plugin.
     takes_score: ClassVar[bool] = False
 
-    def learn(self, data: ArrayLike, space: Any, context: Context | None = None) -> Model:
-        """A model of `data`, which has one row per solution."""
-        from edaforge.spaces.encoding import as_space
+    def learn(self, data: Any, space: Any = None, context: Context | None = None) -> Model:
+        """A model of `data`: solutions of `space`, or a table whose columns are matched by name.
 
-        space = as_space(space)
-        if not self.works_on(space.domain):
+        A DataFrame needs no space.
+        """
+        encoding, rows = encoded_data(data, space, self.works_on)
+        space = encoding.space
+        if rows is None:
             raise PluginError(f"Learner '{self.name}' does not work on {space.domain} variables.")
         self.check_space(space)
-        rows = space.check(data, bounded=False)
         if not len(rows):
             raise InputError("Cannot learn from data with no rows.")
-        return self.fit(rows, space, context or Context(space))
+        return self.fit(rows, space, context or Context(space)).with_encoding(encoding)
 
     @abstractmethod
     def fit(self, data: np.ndarray, space: Any, context: Context) -> Model:
@@ -90,7 +92,8 @@ class Learner(Plugin):
 
     def model_family(self, space: Space) -> str:
         """The `Model.family` of what it learns on `space`."""
-        return "bayesian-network" if space.domain == "discrete" else "gaussian-network"
+        families = {"discrete": "bayesian-network", "mixed": "mixed-network"}
+        return families.get(space.domain, "gaussian-network")
 
 
 class Sampler(Plugin):
@@ -102,14 +105,20 @@ class Sampler(Plugin):
 
     def sample(
         self, model: Model, count: int, rng: Any = None, context: Context | None = None
-    ) -> np.ndarray:
-        """`count` rows, as int64 or float64. `rng` is a generator or a seed."""
+    ) -> Any:
+        """`count` solutions, or a DataFrame of them for a model that was learned from one.
+
+        `rng` is a generator or a seed.
+        """
         if model.family not in self.models:
             raise PluginError(f"Sampler '{self.name}' cannot sample a {model.family}.")
         if not isinstance(count, int | np.integer) or count < 0:
             raise InputError(f"The number of samples must be 0 or more, not {count!r}.")
         generator = np.random.default_rng(rng)
-        rows = self.draw(model, int(count), generator, context or Context(model.space, generator))
+        context = context or Context(model.space, generator)
+        rows = self.draw(model.without_encoding(), int(count), generator, context)
+        if model.encoding is not None:
+            return model.encoding.as_samples(rows)
         return rows.astype(model.space.objective_dtype, copy=False)
 
     @abstractmethod
@@ -133,6 +142,7 @@ class Selection(Plugin):
     """Chooses the rows to learn from."""
 
     kind = "selection"
+    domains: ClassVar[tuple[str, ...] | None] = None
 
     @abstractmethod
     def select(self, population: Population, context: Context) -> Population:
@@ -143,6 +153,7 @@ class Replacement(Plugin):
     """Makes the next population."""
 
     kind = "replacement"
+    domains: ClassVar[tuple[str, ...] | None] = None
 
     @abstractmethod
     def replace(self, parents: Population, offspring: Population, context: Context) -> Population:
@@ -167,6 +178,7 @@ class Repair(Plugin):
     """Makes rows acceptable to the objective. It is the last step before evaluation."""
 
     kind = "repair"
+    domains: ClassVar[tuple[str, ...] | None] = None
 
     @abstractmethod
     def repair(self, xs: Any, context: Context) -> Any:
@@ -189,6 +201,7 @@ class Restart(Plugin):
     """Decides, after each generation, which population goes on and at what size."""
 
     kind = "restart"
+    domains: ClassVar[tuple[str, ...] | None] = None
 
     @abstractmethod
     def plan(self, population: Population, context: Context) -> Plan:
@@ -199,6 +212,7 @@ class Stopping(Plugin):
     """A further reason to end a run."""
 
     kind = "stopping"
+    domains: ClassVar[tuple[str, ...] | None] = None
 
     @abstractmethod
     def check(self, context: Context) -> str | None:
@@ -209,6 +223,7 @@ class Observer(Plugin):
     """Watches a run."""
 
     kind = "observer"
+    domains: ClassVar[tuple[str, ...] | None] = None
 
     def for_one_run(self) -> Self:
         return self  # the user may want to read what it saw

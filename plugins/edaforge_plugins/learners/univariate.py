@@ -27,6 +27,7 @@ class Univariate(ef.Learner):
             1.0, "The count added to each state of a discrete variable.", minimum=0, maximum=1e12
         )
 
+    domains = ("discrete", "real", "mixed")
     _restarts = 0
 
     def fit(self, data: np.ndarray, space: Any, context: ef.Context) -> ef.Model:
@@ -40,6 +41,10 @@ class Univariate(ef.Learner):
         ):
             last = None
         self._restarts = context.restarts
+
+        if space.domain == "mixed":
+            fitted = ef.MixedNetwork.fit(data, space, dag, smoothing=self.options.smoothing)
+            return fitted if rate == 1 else _blended(last, fitted, rate)
 
         if space.domain == "real":
             means, deviations = mean_and_scale(data, context.backend)
@@ -63,3 +68,15 @@ class Univariate(ef.Learner):
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self._restarts = state["restarts"]
+
+
+def _blended(last: ef.Model | None, estimate: ef.MixedNetwork, rate: float) -> ef.MixedNetwork:
+    tables = []
+    for column, table in enumerate(estimate.tables):
+        states = estimate.space.states[column]
+        start = np.full_like(table, 1 / states) if states else table
+        before = last.tables[column] if isinstance(last, ef.MixedNetwork) else start
+        tables.append((1 - rate) * before + rate * table)
+        if not states:
+            tables[-1][0, 1] = np.hypot((1 - rate) ** 0.5 * before[0, 1], rate**0.5 * table[0, 1])
+    return ef.MixedNetwork(estimate.space, estimate.dag, tables)

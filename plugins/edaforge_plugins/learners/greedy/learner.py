@@ -48,6 +48,8 @@ class GreedyLearner(ef.Learner):
             summary = scorer.moments or moments(data, backend)
             return ef.GaussianNetwork.from_moments(space, dag, summary, backend)
         smoothing = self.options.smoothing
+        if space.domain == "mixed":
+            return ef.MixedNetwork.fit(data, space, dag, smoothing=smoothing)
         return ef.BayesianNetwork.fit(
             data, space, dag, smoothing=smoothing, backend=backend, columns=scorer.columns
         )
@@ -71,6 +73,7 @@ class Bic(GreedyLearner):
     class Options(SearchOptions):
         score: str | ef.Score | None = ef.option(None, "A score plugin to use in place of BIC.")
 
+    domains = ("discrete", "real", "mixed")
     takes_score = True
 
     def __init__(self, **options: Any) -> None:
@@ -81,7 +84,7 @@ class Bic(GreedyLearner):
             raise ef.PluginError(
                 f"'{given}' is not a score. Try bic-score, k2-score or bdeu-score."
             )
-        self.domains = self.score.domains  # type: ignore[misc]
+        self.domains = self.score.domains  # type: ignore[misc, assignment]
 
     def chosen_score(self, context: ef.Context) -> ef.Score:
         if context.score is not None and self.options.score is not None:

@@ -17,7 +17,11 @@ _MAX_SLICED_TABLE = 512
 class Pls(ef.Sampler):
     """Draws each variable given its parents, which are drawn before it."""
 
-    models = ("bayesian-network", "gaussian-network", "decision-tree-network", "gaussian-mixture")
+    domains = ("discrete", "real", "mixed")
+    models = (
+        *("bayesian-network", "gaussian-network", "mixed-network"),
+        *("decision-tree-network", "gaussian-mixture"),
+    )
 
     def draw(
         self, model: Any, count: int, rng: np.random.Generator, context: ef.Context
@@ -32,6 +36,8 @@ class Pls(ef.Sampler):
             return draw_from_trees(model, count, rng, context.backend)
         if model.family == "gaussian-mixture":
             return draw_mixture(model, count, rng)
+        if model.family == "mixed-network":
+            return model.draw(count, rng)
         return draw_discrete(model, count, rng, context.backend)
 
 

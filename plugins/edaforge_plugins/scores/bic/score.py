@@ -20,13 +20,22 @@ class BicScore(ef.Score):
     of the parents. Gaussian: -N / 2 (log(2 pi v) + 1) - (k + 2) log(N) / 2, for k parents and the
     mean squared residual v of least squares. See "Parallel Estimation of Distribution Algorithms:
     New Approaches".
+
+    On a mixed space a number has one Gaussian term for each joint state of its parents that are
+    categories, and N in a variable's term counts the rows to which it applies.
     """
+
+    domains = ("discrete", "real", "mixed")
 
     def local(self, data: np.ndarray, space: Any, child: int, parents: tuple[int, ...]) -> float:
         if space.domain == "real":
             from edaforge_plugins.scores.bic.gaussian import gaussian_bic
 
             return gaussian_bic(data, child, parents)
+        if space.domain == "mixed":
+            from edaforge_plugins.scores.bic.mixed import mixed_bic
+
+            return mixed_bic(self, data, space, np.array([*parents, child]))
         table = family_table(data, space, child, parents)
         likelihood = x_log_x(table[table > 1]).sum() - x_log_x(table.sum(axis=1)).sum()
         return float(likelihood - (table.size - len(table)) * math.log(len(data)) / 2)
@@ -38,6 +47,10 @@ class BicScore(ef.Score):
             from edaforge_plugins.scores.bic.gaussian import GaussianScorer
 
             return GaussianScorer(data, backend)
+        if space.domain == "mixed":
+            from edaforge_plugins.scores.bic.mixed import MixedScorer
+
+            return MixedScorer(data, space, functools.partial(self.scorer, backend=backend))
         formula = _formula(len(data), int(space.states.max()))
         return count_scorer(data, space, formula, backend)
 
