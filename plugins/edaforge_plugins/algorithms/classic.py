@@ -96,14 +96,14 @@ class Boa(ef.Algorithm):
 
 
 class Hboa(ef.Algorithm):
-    """Hierarchical BOA: binary tournaments, decision trees, restricted tournament replacement."""
+    """Hierarchical BOA: decision trees, and restricted tournament replacement."""
 
     domains = ("discrete",)
 
     def recipe(self, setting: ef.Setting) -> ef.Recipe:
         window = max(min((setting.population or ef.Recipe.population) // 20, setting.space.n), 1)
         replacement = ef.plugin("restricted-tournament", window=window)
-        return ef.Recipe([ef.plugin("tournament", fraction=1), "decision-trees", replacement])
+        return ef.Recipe(["decision-trees", replacement])
 
 
 class Ecga(ef.Algorithm):

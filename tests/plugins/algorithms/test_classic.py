@@ -11,7 +11,7 @@ import edaforge as ef
     ("algorithm", "population", "solves"),
     [
         ("boa", 3000, True),
-        ("hboa", 1500, True),
+        ("hboa", 3000, True),
         ("ecga", 3000, True),
         ("fda", 800, True),
         ("umda", 3000, False),
