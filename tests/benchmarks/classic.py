@@ -120,7 +120,7 @@ def growth():
         *((name, "trap", shuffled("trap"), (20, 40, 80)) for name in ("boa", "ecga", "fda")),
         ("bmda", "chain", Chain, (20, 40, 80)),
     ):
-        population, populations, medians = 50, [], []
+        population, populations, medians = 50.0, [], []
         for n in sizes:
             while not (found := efforts(make(n), algorithm, round(population), 10 * round(n**0.5))):
                 population *= 2**0.5

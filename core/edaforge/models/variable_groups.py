@@ -66,7 +66,7 @@ def as_text(groups: Groups) -> str | None:
 
 def names_of(space: Space) -> tuple[str, ...]:
     """The variables' names, or else their numbers."""
-    return tuple(getattr(space, "names", None) or map(str, range(space.n)))
+    return tuple(space.names or map(str, range(space.n)))
 
 
 def numbered(groups: Groups, names: tuple[str, ...], label: str) -> list[list[int]]:

@@ -137,3 +137,19 @@ def test_the_command_line_stores_them_for_a_resume(cli):
     assert cli(*words.split(), "--output", "run").status == 0
     assert cli("--resume", "run", "--generations", "2").status == 0
     assert (3, 1) in arcs_of(ef.load_run("run").result.model)
+
+
+def test_variables_go_by_their_names():
+    space = {name: ef.Choice([0, 1]) for name in ("rain", "wet: grass", "sun")}
+
+    def learned(**arcs):
+        plugins = [ef.plugin("bic", **arcs)]
+        return ef.minimize(len, space, plugins=plugins, population=6, generations=1, rng=0).model
+
+    assert {(0, 1), (2, 0)} <= arcs_of(learned(required=[("rain", "wet: grass"), (2, "rain")]))
+    with pytest.raises(ef.InputError, match="'rian'. Did you mean 'rain'"):
+        learned(forbidden="rian:sun")
+    with pytest.raises(ef.InputError, match="rain -> sun is both"):
+        learned(required="rain:sun", forbidden="0:2")
+    with pytest.raises(ef.InputError, match="cycle"):
+        learned(required="rain:sun,2:0")
