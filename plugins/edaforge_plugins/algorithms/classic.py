@@ -56,12 +56,14 @@ class EgnaEe(_PlainLoop):
 class Umda(_PlainLoop):
     """Univariate Marginal Distribution Algorithm."""
 
+    domains = ("discrete", "real", "mixed")
     learner = "univariate"
 
 
 class Pbil(_PlainLoop):
     """Population-Based Incremental Learning: marginals move a tenth of the way each generation."""
 
+    domains = ("discrete", "real", "mixed")
     learner = "univariate"
     learner_options: ClassVar[Mapping[str, Any]] = {"learning_rate": 0.1}
 
