@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edaforge.spaces.datasets import encoded_solutions
 from edaforge.spaces.encoding import Encoding
 from edaforge.spaces.tables import is_table
 
@@ -100,9 +101,8 @@ def _of_solutions(of_rows: Callable[..., Any]) -> Callable[..., Any]:
             encoding = Encoding(model.space)
         if encoding is None:
             return of_rows(model, xs)
-        batch = encoding.as_batch(xs, "the solutions")
-        rows = encoding.encode(batch, "the solutions", bounded=False)
+        rows, is_single = encoded_solutions(encoding, xs)
         logs = of_rows(model.without_encoding(), rows) + encoding.log_jacobian(rows)
-        return float(logs[0]) if encoding.is_single(xs) else logs
+        return float(logs[0]) if is_single else logs
 
     return log_probability

@@ -38,6 +38,7 @@ def graph(
 ) -> Axes:
     """The network, on the true lattice if there is one. One too dense to read is `adjacency`."""
     model = _model_of(source, labels)
+    labels = model.names if labels is None and model is not None else labels
     layout = None if model is None else layout_of(model, interactions)
     if model is None or layout is None:
         return adjacency(source, interactions, labels, ax=ax)
@@ -73,6 +74,7 @@ def adjacency(
 ) -> Axes:
     """The edges as a symmetric matrix. With many variables, cells are blocks, shaded by count."""
     model = _model_of(source, labels)
+    labels = model.names if labels is None and model is not None else labels
     ax = canvas.prepared(ax, grid=None)
     if model is None:
         return canvas.say(ax, _NO_MODEL)

@@ -31,6 +31,7 @@ from edaforge.run.measuring import checked_values, measure_many, with_constraint
 from edaforge.run.schedule import Schedule
 from edaforge.run.settings import Settings
 from edaforge.spaces.encoding import Encoding, encodings_of
+from edaforge.spaces.starts import sized_by_start
 from edaforge.steps.context import Context
 from edaforge.steps.interfaces import Direction, Problem, Repair
 from edaforge.steps.recipe import Algorithm, Setting
@@ -79,7 +80,8 @@ class Optimizer:
     ) -> None:
         self.problem = space if isinstance(space, Problem) else None
         self.direction = _direction(direction, self.problem)
-        encodings = encodings_of(self.problem.space if self.problem else space, domain)
+        space = sized_by_start(self.problem.space if self.problem else space, x0)
+        encodings = encodings_of(space, domain)
         self.constraints = Constraints(constraints, self.problem and self.problem.constraints)
         given = {"population": population, "target": target, "seed": _seed(rng), "noisy": noisy}
         given |= {"generations": generations, "max_evaluations": max_evaluations}

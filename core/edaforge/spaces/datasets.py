@@ -9,7 +9,7 @@ import numpy as np
 from edaforge.spaces import tables
 from edaforge.spaces.base import MAX_BOUND, MAX_STATES, Real
 from edaforge.spaces.choice import Choice
-from edaforge.spaces.encoding import Encoding, encoding_of, encodings_of
+from edaforge.spaces.encoding import Encoding, NamedEncoding, encoding_of, encodings_of
 from edaforge.spaces.variables import MAX_INTEGER, MOST_UNORDERED_INTEGERS, Integer
 from edaforge.support.errors import InputError
 
@@ -33,18 +33,25 @@ def encoded_data(
         return encodings[0], None
     if is_table:
         encoding = encoding.tabular(list(columns)) if hasattr(data, "columns") else encoding
-    elif encoding.labels() is not None and not all(isinstance(row, Mapping) for row in data):
-        columns = _by_position(data, encoding.column_names())
-    if columns:
         return encoding, encoding.encode_columns(columns, _WHAT, bounded=False)
-    return encoding, encoding.encode(data, _WHAT, bounded=False)
+    return encoding, _rows(encoding, data)
 
 
-def _by_position(data: Any, names: list[str]) -> tables.Columns:
+def encoded_solutions(encoding: Encoding, solutions: Any) -> tuple[np.ndarray, bool]:
+    """The rows of one solution or several, in any form that data may have, and if it is one."""
+    return _rows(encoding, encoding.as_batch(solutions, _WHAT)), encoding.is_single(solutions)
+
+
+def _rows(encoding: Encoding, data: Any) -> np.ndarray:
+    """A dict space's solutions may also be plain rows, with the variables in their order."""
+    is_dict_space = isinstance(encoding, NamedEncoding)
+    if not is_dict_space or tables.is_table(data) or all(isinstance(x, Mapping) for x in data):
+        return encoding.encode(data, _WHAT, bounded=False)
+    names = encoding.column_names()
     cells = data if isinstance(data, np.ndarray) else np.array(data, object)
     if cells.ndim != 2 or cells.shape[1] != len(names):
         raise InputError(f"Expected {_WHAT} as a table, as dicts, or as rows of {names!s:.300}.")
-    return tables.columns_of(dict(zip(names, cells.T, strict=True)), _WHAT)
+    return encoding.encode_columns(dict(zip(names, cells.T, strict=True)), _WHAT, bounded=False)
 
 
 def _inferred(table: Any, columns: tables.Columns) -> list[Encoding]:

@@ -221,7 +221,7 @@ class Encoding:
         return self._relaxation.relax(rows) if self._relaxation and self._is_relaxed else rows
 
 
-class _Named(Encoding):
+class NamedEncoding(Encoding):
     """A dict of variables. A solution is a dict of the values of those that apply."""
 
     is_identity = False
@@ -271,7 +271,7 @@ class _Named(Encoding):
             return solutions.to_frame().T
         if isinstance(solutions, Mapping):
             return [solutions]
-        if tables.is_table(solutions):
+        if tables.is_table(solutions) or isinstance(solutions, np.ndarray):
             return solutions
         return list(solutions) if isinstance(solutions, Iterable) else [solutions]
 
@@ -326,7 +326,7 @@ def encodings_of(space: Any, domain: str | None = None) -> list[Encoding]:
 
 def _best_encoding(space: Any) -> Encoding:
     if isinstance(space, Mapping):
-        return _Named(space)
+        return NamedEncoding(space)
     if isinstance(space, Choice):
         raise InputError("A Choice needs a name: use {'name': Choice(...)} as the space.")
     if isinstance(space, Space | Variable):

@@ -24,7 +24,8 @@ class Program(ef.Problem):
     """An external program, run once for each solution, with no shell.
 
     It gets the solution as one line of JSON on standard input, and wherever an argument has
-    `{name}`, or `{0}`, `{1}`, ... for an array. The last line that it prints is the value.
+    `{name}`, or `{0}`, `{1}`, ... for an array. A variable that does not apply gives empty
+    text. The last line that it prints is the value.
     """
 
     row_by_row = True
@@ -107,7 +108,8 @@ class Program(ef.Problem):
         values = x if isinstance(x, dict) else {str(i): value for i, value in enumerate(x.tolist())}
 
         def filled(match: re.Match[str]) -> str:
-            value = values.get(match[1], match[0])
+            is_variable = isinstance(x, dict) and match[1] in self.space
+            value = values.get(match[1], "" if is_variable else match[0])
             return value if isinstance(value, str) else _as_json(value)
 
         return [re.sub(r"\{([^{}]+)\}", filled, word) for word in self._words]

@@ -57,3 +57,20 @@ def test_the_plain_steps_accept_a_third_partys_space():
 def test_a_start_outside_a_third_partys_space_is_refused(x0):
     with pytest.raises(ef.InputError, match=r"Row 0 of x0.*not in Subset\(k=3, of=30\)"):
         ef.Optimizer(Subset(3, 30), plugins=[CountMembers, DrawMembers], x0=x0)
+
+
+def test_bounds_of_one_pair_repeat_for_each_variable_of_the_start():
+    from scipy.optimize import Bounds
+
+    for x0 in ([0.5] * 3, [[0.5] * 3, [0.25] * 3]):
+        result = ef.minimize(sum, Bounds(0, 1), x0=x0, plugins="univariate", generations=1)
+        assert result.x.shape == (3,)
+    for space in ([(0, 1)], ef.Real(0, 1)):
+        with pytest.raises(ef.InputError, match="one variable, but x0 has 3 values"):
+            ef.minimize(sum, space, x0=[0.5] * 3)
+
+
+def test_a_program_gets_empty_text_for_a_variable_that_does_not_apply():
+    space = "{'on': Choice([0, 1]), 'k': Integer(2, 8, step=3, when={'on': 1})}"
+    problem = ef.plugin("program", command="echo 1{k}", space=space)
+    assert problem.evaluate([{"on": 0}, {"on": 1, "k": 5}]) == [1, 15]
