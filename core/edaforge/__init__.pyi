@@ -6,6 +6,7 @@ from .data.journal import Journal as Journal
 from .data.measurements import Outcome as Outcome
 from .data.population import Population as Population
 from .data.population import gather_rows as gather_rows
+from .data.population import grown_population as grown_population
 from .data.ranking import is_better as is_better
 from .data.ranking import rank_order as rank_order
 from .data.ranking import ranks as ranks
@@ -14,6 +15,7 @@ from .integrations.scipy import scipy_method as scipy_method
 from .models import BayesianNetwork as BayesianNetwork
 from .models import DecisionTreeNetwork as DecisionTreeNetwork
 from .models import FactorGraph as FactorGraph
+from .models import FitnessNetwork as FitnessNetwork
 from .models import GaussianMixture as GaussianMixture
 from .models import GaussianNetwork as GaussianNetwork
 from .models import MixedNetwork as MixedNetwork
@@ -41,11 +43,13 @@ from .run.optimizer import Optimizer as Optimizer
 from .spaces.base import Binary as Binary
 from .spaces.base import Categorical as Categorical
 from .spaces.base import Real as Real
+from .spaces.bit_planes import bit_planes as bit_planes
 from .spaces.choice import Choice as Choice
 from .spaces.mixed import Mixed as Mixed
 from .spaces.mixed import Relaxation as Relaxation
 from .spaces.product import Product as Product
 from .spaces.space import Space as Space
+from .spaces.sweep import Sweep as Sweep
 from .spaces.variables import Integer as Integer
 from .steps.context import Context as Context
 from .steps.fitted import FittedModel as FittedModel
@@ -61,6 +65,7 @@ from .steps.interfaces import Restart as Restart
 from .steps.interfaces import Sampler as Sampler
 from .steps.interfaces import Selection as Selection
 from .steps.interfaces import Stopping as Stopping
+from .steps.optima import OptimumFinder as OptimumFinder
 from .steps.recipe import Algorithm as Algorithm
 from .steps.recipe import Recipe as Recipe
 from .steps.recipe import Setting as Setting

@@ -17,7 +17,7 @@ FILES = {
     "function": "import edaforge as ef\nspace = ef.Binary(4)\nobjective = sum\n",
 }
 # `mpi` and `executor` need a launcher or a pool, and meet the kit in the backends' own tests.
-NEED_OPTIONS = {*FILES, "program", "mpi", "executor", "factorised"}
+NEED_OPTIONS = {*FILES, "program", "mpi", "executor", "factorised", "portfolio"}
 BUILT_IN = [item.entry.name for item in registry().all() if item.provider.startswith("edaforge ")]
 
 
@@ -35,6 +35,10 @@ def test_problem_from_a_file(name, tmp_path):
 
 def test_factorised():
     check_plugin(ef.plugin("factorised", factors="0:1,1:2"))
+
+
+def test_portfolio():
+    check_plugin(ef.plugin("portfolio", members="eda,restarting"))
 
 
 def test_program():

@@ -8,6 +8,8 @@ import numpy as np
 from edaforge.data.ranking import best_position, is_better, rank_order, ranks
 from edaforge.spaces.base import Space
 
+_MOST_ROWS, _MOST_VALUES = 1 << 16, 1 << 26
+
 
 @dataclass(frozen=True)
 class Population:
@@ -76,6 +78,11 @@ def better_of(best: Population | None, candidates: Population) -> Population | N
     ):
         return best
     return candidates.take(np.array([row]))
+
+
+def grown_population(size: int, factor: float, space: Space) -> int:
+    """The size of the population after a restart, within a limit on memory."""
+    return max(size, min(round(factor * size), _MOST_ROWS, _MOST_VALUES // space.n))
 
 
 def gather_rows(first: np.ndarray, second: np.ndarray, rows: np.ndarray) -> np.ndarray:

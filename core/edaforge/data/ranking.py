@@ -1,6 +1,10 @@
 """The one ranking of evaluations: feasible ones by cost, and then the others by violation."""
 
+from typing import Any
+
 import numpy as np
+
+Numbers = np.ndarray | float
 
 
 def rank_order(cost: np.ndarray, violation: np.ndarray) -> np.ndarray:
@@ -31,7 +35,7 @@ def ranks(cost: np.ndarray, violation: np.ndarray) -> np.ndarray:
 
 
 def is_better(
-    cost: np.ndarray, violation: np.ndarray, rival_cost: np.ndarray, rival_violation: np.ndarray
-) -> np.ndarray:
+    cost: Numbers, violation: Numbers, rival_cost: Numbers, rival_violation: Numbers
+) -> Any:
     """Pair by pair, whether a row ranks strictly before its rival. It also takes numbers."""
     return (violation < rival_violation) | ((violation == rival_violation) & (cost < rival_cost))

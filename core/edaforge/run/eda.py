@@ -39,7 +39,6 @@ class _Generation:
     population_size: int = 0
     generation: int = 0
     restarts: int = 0
-    turn: str = ""
     population: Population | None = None
     selected: Population | None = None
     offspring: Population | None = None

@@ -78,10 +78,14 @@ class Categorical(Space):
         return other_states(row, np.where(self.active(row[None])[0], self.states, 1))
 
     def random_neighbours(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        at = movable_columns(self, rows, self.states > 1, rng)
-        moved, states = rows.copy(), self.states[at[1]]
-        moved[at] = (rows[at] + rng.integers(1, states)) % states
+        some, columns = movable_columns(self, rows, self.states > 1, rng)
+        moved = rows.copy()
+        moved[some] = self.shifted(rows[some], columns, rng.integers(1, self.states[columns]))
         return moved
+
+    def shifted(self, rows: np.ndarray, variables: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+        """Each row with one variable so many states further on, round the end."""
+        return _shift(rows.copy(), variables, shifts, self.states)
 
     def _check_values(self, rows: np.ndarray, what: str, bounded: bool) -> None:
         if rows.dtype.kind in "ub":
@@ -234,8 +238,14 @@ def other_states(row: np.ndarray, states: np.ndarray) -> np.ndarray:
     others = np.maximum(states - 1, 0)
     columns = np.repeat(np.arange(len(row)), others)
     shifts = np.arange(len(columns)) - np.repeat(others.cumsum() - others, others) + 1
-    rows = np.tile(row, (len(columns), 1))
-    rows[np.arange(len(rows)), columns] = (row[columns] + shifts) % states[columns]
+    return _shift(np.tile(row, (len(columns), 1)), columns, shifts, states)
+
+
+def _shift(
+    rows: np.ndarray, columns: np.ndarray, shifts: np.ndarray, states: np.ndarray
+) -> np.ndarray:
+    at = np.arange(len(rows)), columns
+    rows[at] = (rows[at] + shifts) % states[columns]
     return rows
 
 

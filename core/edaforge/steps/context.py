@@ -57,8 +57,6 @@ class Context:
     generation: int = 0
     #: How many times a restart plugin has asked for a fresh population.
     restarts: int = 0
-    #: Which of its interleaved searches a restart plugin has given this generation to.
-    turn: str = ""
     population_size: int = 0
     #: The current parents, and the selected ones among them: row for row the learner's data.
     population: Population | None = None

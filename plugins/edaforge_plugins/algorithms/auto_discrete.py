@@ -1,20 +1,43 @@
 """What `auto` runs on bits and categories when it sees only the objective's values."""
 
+from typing import Any
+
 import edaforge as ef
 
-_LEAST_BATCH = 8
 _MOST_FOR_BIC = 2048  # its first scoring alone grows as n²
+_SWEEPS_BEFORE_POPULATIONS = 40  # a smaller budget is too small for them
 
 
 def recipe(setting: ef.Setting) -> ef.Recipe:
-    """A tabu walk, a model of the fitness and a Bayesian-network EDA, interleaved."""
-    n = setting.space.n
-    learner = ef.plugin("guided", network="bic" if n <= _MOST_FOR_BIC else "univariate")
+    """A tabu walk, a search on a fitted model, linkage mixing and a Bayesian-network EDA."""
+    space: Any = setting.space
+    late = _SWEEPS_BEFORE_POPULATIONS * ef.Sweep.length(space)
+    members = [
+        # Each search, its share, and the evaluations after which it joins.
+        (ef.plugin("tabu-walk"), 1.0, 0),
+        *([(ef.plugin("fitted-search"), 1.0, 0)] if _can_be_modelled(space) else []),
+        (ef.plugin("restarting", search="linkage-mixing", patience=0), 1.5, late),
+        (ef.plugin("restarting", search=_network_eda(space)), 0.25, late),
+    ]
+    searches, shares, delays = zip(*members, strict=True)
     return ef.Recipe(
-        ("interleaved", learner, "by-turn", "restricted-tournament"),
-        population=_LEAST_BATCH,
+        [ef.plugin("portfolio", members=searches, shares=shares, delays=delays)],
         unique=True,
         generations=None,
-        max_evaluations=max(1_000_000, 200 * n),
-        patience=20_000 + 100 * n,
+        max_evaluations=max(1_000_000, 200 * space.n),
+        patience=20_000 + 100 * space.n,
     )
+
+
+def _network_eda(space: ef.Space) -> ef.Search:
+    learner = "bic" if space.n <= _MOST_FOR_BIC else "univariate"
+    population = min(max(4 * space.n, 64), 1024)
+    return ef.Eda(steps=[learner, "restricted-tournament"], population=population)
+
+
+def _can_be_modelled(space: ef.Space) -> bool:
+    try:
+        ef.plugin("sparse-terms").check_space(space)
+    except ef.InputError:
+        return False
+    return True

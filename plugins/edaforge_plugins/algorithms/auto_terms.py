@@ -14,12 +14,8 @@ def recipe(terms: ef.Terms) -> ef.Recipe:
     """A small, niched EDA whose rows are annealed and recombined on fitness differences."""
     learner = "tree" if terms.n <= _MOST_FOR_TREE else "univariate"
     restart = ef.plugin("doubling", factor=1, patience=8)
-    return ef.Recipe(
-        (learner, "pls", _annealing(terms), "restricted-tournament", restart),
-        population=_POPULATION,
-        generations=1000,
-        patience=1000,
-    )
+    steps = [learner, "pls", _annealing(terms), "restricted-tournament", restart]
+    return ef.Recipe([ef.Eda(steps=steps, population=_POPULATION)], generations=1000, patience=1000)
 
 
 def _annealing(terms: ef.Terms) -> ef.Plugin:

@@ -1,1 +1,14 @@
 """Models of one output, fitted to the evaluations."""
+
+from collections.abc import Iterator
+
+from edaforge import Entry, hookimpl
+
+
+@hookimpl
+def edaforge_fitted_models() -> Iterator[Entry]:
+    yield Entry(
+        "sparse-terms",
+        f"{__name__}.sparse_terms.fitting:SparseTerms",
+        "A sum of few terms, each of a few discrete variables.",
+    )

@@ -54,10 +54,9 @@ def edaforge_learners() -> Iterator[Entry]:
     )
     yield Entry(
         "fitness-network",
-        f"{__name__}.fitness.learner:FitnessLearner",
+        f"{__name__}.fitness:FitnessLearner",
         "The cost as a sparse Markov network, from all evaluations.",
     )
-    yield Entry("guided", f"{__name__}.guided:Guided", "A Bayesian network and fitness-network.")
     yield Entry(
         "adaptive-gaussian",
         f"{__name__}.adaptive.learner:AdaptiveGaussian",

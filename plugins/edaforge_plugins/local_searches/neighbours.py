@@ -29,7 +29,7 @@ class Neighbours(ef.LocalSearch):
     options: Options
 
     def improve(self, xs: np.ndarray, context: ef.Context) -> np.ndarray:
-        population, archive = context.population, context.archive
+        population, journal = context.population, context.journal
         if population is None:
             return xs
         wanted: list[np.ndarray] = []
@@ -38,7 +38,7 @@ class Neighbours(ef.LocalSearch):
         seen = {row.tobytes() for row in context.space.check(xs)}
         for centre in centres.values():
             rows = _neighbours(centre, _DRAWS_PER_ROW * most, context.space, context.rng)
-            for row in rows[archive.find(rows) < 0]:
+            for row in rows[journal.find(rows) < 0]:
                 if len(wanted) < most and row.tobytes() not in seen:
                     seen.add(row.tobytes())
                     wanted.append(row)
@@ -48,11 +48,8 @@ class Neighbours(ef.LocalSearch):
 
 
 def _neighbours(centre: np.ndarray, most: int, space: Any, rng: np.random.Generator) -> np.ndarray:
-    """Up to `most` different rows, in random order, that each change one variable."""
-    ends = np.cumsum(space.states - 1)
-    moves = rng.choice(ends[-1], min(most, ends[-1]), replace=False)
-    variables = ends.searchsorted(moves, "right")
-    rows = np.tile(centre, (len(moves), 1))
-    states = (centre[variables] + ends[variables] - moves) % space.states[variables]
-    rows[np.arange(len(moves)), variables] = states
-    return rows
+    """Up to `most` rows, in random order, that each change one variable."""
+    sweep = ef.Sweep(space, rng)
+    moves = sweep.laps * len(sweep)
+    chosen = rng.choice(moves, min(most, moves), replace=False)
+    return space.shifted(np.tile(centre, (len(chosen), 1)), *sweep.moves(chosen))

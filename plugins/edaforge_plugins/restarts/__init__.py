@@ -9,11 +9,6 @@ from edaforge import Entry, hookimpl
 def edaforge_restarts() -> Iterator[Entry]:
     yield Entry("doubling", f"{__name__}.doubling:Doubling", "Twice the population after a stall.")
     yield Entry(
-        "interleaved",
-        f"{__name__}.interleaved:Interleaved",
-        "A walk, a fitness model and an EDA take turns.",
-    )
-    yield Entry(
         "growing",
         f"{__name__}.growing:Growing",
         "Restarts on reals, by turns with a larger population and a small one.",

@@ -18,13 +18,6 @@ def edaforge_samplers() -> Iterator[Entry]:
         f"{__name__}.model_search:ModelSearch",
         "The best rows of a fitness model, and random ones.",
     )
-    yield Entry("tabu-walk", f"{__name__}.tabu_walk:TabuWalk", "Tabu search on values alone.")
-    yield Entry(
-        "linkage-mixing",
-        f"{__name__}.linkage_mixing:LinkageMixing",
-        "Members take linked groups from each other.",
-    )
-    yield Entry("by-turn", f"{__name__}.by_turn:ByTurn", "The sampler that each turn asks for.")
     yield Entry(
         "mirrored",
         f"{__name__}.mirrored:Mirrored",

@@ -23,3 +23,16 @@ def edaforge_searches() -> Iterator[Entry]:
         f"{__name__}.restarting:Restarting",
         "A search that starts afresh when it has finished.",
     )
+    yield Entry(
+        "tabu-walk", f"{__name__}.tabu_walk.search:TabuWalk", "Tabu search on values alone."
+    )
+    yield Entry(
+        "fitted-search",
+        f"{__name__}.fitted_search:FittedSearch",
+        "The best rows of a fitted sum of terms, and random ones to fit it to.",
+    )
+    yield Entry(
+        "linkage-mixing",
+        f"{__name__}.linkage_mixing.search:LinkageMixing",
+        "Members take linked groups of variables from each other.",
+    )

@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 
 import edaforge as ef
 
-_MOST_ROWS, _MOST_VALUES = 1 << 16, 1 << 26  # in one population
 _IDLE_ROWS_PER_VARIABLE = 4
 
 
@@ -96,8 +95,7 @@ class Restarting(ef.Search):
 
     def next_population(self, size: int, context: ef.Context) -> int:
         """The population that follows one of `size`, which is 0 for a search that has none."""
-        most = min(_MOST_ROWS, _MOST_VALUES // context.space.n)
-        return max(size, min(round(self.options.factor * size), most))
+        return ef.grown_population(size, self.options.factor, context.space)
 
     def _may_restart(self) -> bool:
         """A search that finishes before it proposes anything would do so again."""

@@ -1,5 +1,6 @@
 """`auto` on functions of bits and categories that it sees only through their values."""
 
+import hashlib
 import itertools
 import math
 from dataclasses import replace
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 import edaforge as ef
 from tests import hard_functions as hard
 
-WALK, MODEL, NETWORK, MIX = range(4)
+WALK, MODEL, MIX, NETWORK = range(4)
 
 
 def rng(seed=0):
@@ -26,11 +27,10 @@ def solve(function, budget, **settings):
 
 
 def shares(result, start=0):
-    """The share of the evaluations after `start` that each turn had."""
-    spent, turns = np.diff(result.history["nfev"]), result.history["turn"][1:]
+    """The share of the evaluations after `start` that each member had."""
+    spent, members = np.diff(result.history["nfev"]), result.history["member"][1:].astype(int)
     late = result.history["nfev"][1:] > start
-    turns = np.nan_to_num(turns, nan=NETWORK).astype(int)
-    return np.bincount(turns[late], spent[late], 4) / spent[late].sum()
+    return np.bincount(members[late], spent[late], 4) / spent[late].sum()
 
 
 def rugged(n):
@@ -97,12 +97,13 @@ def test_a_knapsack_is_filled_as_dynamic_programming_fills_it():
 
 
 def test_without_structure_the_budget_goes_elsewhere():
-    result = ef.minimize(rugged(30), ef.Binary(30), max_evaluations=8000, rng=1)
+    hashed = lambda x: int.from_bytes(hashlib.blake2s(x, digest_size=4).digest())  # noqa: E731
+    result = ef.minimize(hashed, ef.Binary(30), max_evaluations=12_000, rng=1)
     late = shares(result, 3000)
     assert late[MODEL] < 0.15
     assert late[NETWORK] + late[MIX] > 0.4
-    assert result.model.fitness.trust < 0.3
-    assert result.history["restarts"][-1] > 1
+    assert result.history["trust"][result.history["member"] == MODEL][-1] < 0.3
+    assert result.history["restarts"][-1] > 0
 
 
 def test_a_small_budget_goes_to_the_walk():
@@ -128,7 +129,7 @@ def test_a_space_too_large_for_the_model_still_runs():
         lambda x: abs(x - 300).sum(), ef.Categorical(500, size=3), max_evaluations=3000, rng=1
     )
     assert result.fun < 10
-    assert shares(result)[MODEL] == 0
+    assert "trust" not in result.history
 
 
 def test_every_state_of_a_large_variable_gets_its_turn():
@@ -160,8 +161,38 @@ def test_a_plugin_named_beside_it_takes_that_place(other):
     assert solve(function, 5000, algorithm="auto", plugins=other).success
 
 
+def test_a_step_named_beside_it_changes_only_the_eda():
+    def members(*named):
+        optimizer = ef.Optimizer(ef.Binary(20), algorithm="auto", plugins=named)
+        return [[part.name for part in m.with_parts()] for m in optimizer.composition.search.parts]
+
+    usual, changed = members(), members("lbp-map")
+    assert changed[:NETWORK] == usual[:NETWORK]
+    assert set(changed[NETWORK]) ^ set(usual[NETWORK]) == {"pls", "lbp-map"}
+
+
+def test_a_named_step_is_used_even_in_a_short_run():
+    class Zeros(ef.Initialiser):
+        def initialise(self, count, context):
+            return np.zeros((count, context.space.n), np.uint8)
+
+    assert ef.minimize(sum, ef.Binary(100), plugins=Zeros(), max_evaluations=10, rng=1).fun == 0
+
+
+def test_a_larger_budget_goes_on_from_a_smaller():
+    def course(budget):
+        seen, value = [], rugged(20)
+        objective = lambda x: seen.append(bytes(x)) or value(x)  # noqa: E731
+        ef.minimize(objective, ef.Binary(20), max_evaluations=budget, rng=1)
+        return seen
+
+    longest = course(2000)
+    for budget in (30, 200, 900):
+        assert course(budget) == longest[:budget]
+
+
 @pytest.mark.parametrize("states", [2, 3])
-def test_every_turn_resumes_exactly_and_ignores_the_backend(states, tmp_path):
+def test_every_member_resumes_exactly_and_ignores_the_backend(states, tmp_path):
     function, blur = hard.adjacent_nk(18, 3, rng(), states), rugged(18)
 
     def value(x):
@@ -186,4 +217,4 @@ def test_every_turn_resumes_exactly_and_ignores_the_backend(states, tmp_path):
     resumed = optimizer.result
     for column in ("nfev", "best", "mean", "trust"):
         np.testing.assert_array_equal(resumed.history[column], unbroken.history[column])
-    assert np.array_equal(resumed.model.fitness.log_tables, unbroken.model.fitness.log_tables)
+    assert np.array_equal(resumed.model.log_tables, unbroken.model.log_tables)

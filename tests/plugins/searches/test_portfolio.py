@@ -72,6 +72,11 @@ def test_a_member_sits_out_and_wakes_with_nothing_owed():
     assert sum(marks[300:400]) == pytest.approx(50, abs=2)
 
 
+def test_a_member_joins_after_its_delay():
+    marks, _ = run([Scripted(0), Scripted(1)], options={"delays": [0, 200], "adaptation": 1})
+    assert (sum(marks[:200]), sum(marks[200:])) == (0, 200)
+
+
 def test_an_infinite_share_goes_first_and_is_not_charged():
     urgent = Scripted(1, 1, lambda self, _: ef.Status(share=math.inf if self.told < 50 else 1))
     marks, _ = run([Scripted(0), urgent], options={"adaptation": 1})
@@ -113,14 +118,15 @@ def test_the_history_names_the_member():
     assert optimizer.result.history["member"].tolist() == marks
 
 
-@pytest.mark.parametrize(("trust", "shown"), [(0.9, "fitted"), (0.2, "learned")])
+@pytest.mark.parametrize(("trust", "shown"), [(0.9, 1), (0.2, 0)])
 def test_the_result_has_the_most_trusted_model(trust, shown):
+    models = [ef.plugin("univariate").learn(np.eye(3), SPACE) for _ in range(2)]
     members = [
         Scripted(0),
-        Scripted(0.5, 1, lambda *_: ef.Status(model="learned")),
-        Scripted(1, 1, lambda *_: ef.Status(model="fitted", trust=trust)),
+        Scripted(0.5, 1, lambda *_: ef.Status(model=models[0])),
+        Scripted(1, 1, lambda *_: ef.Status(model=models[1], trust=trust)),
     ]
-    assert run(members, budget=5)[1].result.model == shown
+    assert run(members, budget=5)[1].result.model is models[shown]
 
 
 @pytest.mark.parametrize(

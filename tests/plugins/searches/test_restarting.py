@@ -60,7 +60,9 @@ def test_a_stalled_eda_is_restarted():
 def test_a_portfolio_of_restarting_searches_resumes_exactly(tmp_path, in_flight):
     def plugins():
         eda = ef.Eda(steps="univariate", population=4)
-        members = [ef.plugin("restarting", search=s, patience=2, restarts=4) for s in (Brief(), eda)]
+        members = [
+            ef.plugin("restarting", search=s, patience=2, restarts=4) for s in (Brief(), eda)
+        ]
         return ef.plugin("portfolio", members=members)
 
     def start():

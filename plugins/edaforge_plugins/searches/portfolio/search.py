@@ -4,10 +4,13 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 import edaforge as ef
 from edaforge_plugins.searches.portfolio.progress import Progress
 
 _UNMEASURED_TRUST = 0.5
+_LEADING_PROPOSALS = 2  # a first population, and one that is bred from it
 _UNASKED_KEPT = 256  # for a member that has yet to be told of them
 
 
@@ -33,12 +36,13 @@ class Portfolio(ef.Search):
 
     name = "portfolio"
     domains = None
-    remembers = ("_balances", "_sizes", "_progress", "_unasked", "_last_told")
+    remembers = ("_balances", "_sizes", "_progress", "_unasked", "_last_told", "_leads")
 
     @dataclass(frozen=True)
     class Options:
         members: Any = ef.option(None, "The searches: names with commas between, or objects.")
         shares: Any = ef.option(None, "A number for each member, by which its share is multiplied.")
+        delays: Any = ef.option(None, "For each member, the evaluations after which it joins.")
         adaptation: float = ef.option(
             4.0, "The most by which progress multiplies or divides a share.", minimum=1
         )
@@ -59,16 +63,46 @@ class Portfolio(ef.Search):
         self._progress = Progress(count)
         self._unasked: list[ef.Population | None] = [None] * count
         self._last_told = 0
+        #: The members in which the user has named a step, once for each proposal that they lead.
+        self._leads: list[int] = []
+
+    def adopt(self, named: ef.Plugin) -> bool:
+        """A member that takes in a step opens the run, so that even a short one uses the step."""
+        if named.kind in ("search", "fitted-model"):
+            return super().adopt(named)
+        adopters = [index for index, member in enumerate(self.parts) if member.adopt(named)]
+        self._leads = sorted({*self._leads, *adopters}) * _LEADING_PROPOSALS
+        return bool(adopters)
 
     def prepare(self, setting: ef.Setting) -> None:
         if not self.parts:
             raise ef.InputError("Option 'members' of 'portfolio' must name at least one search.")
-        self._shares = _checked_shares(self.options.shares, len(self.parts))
+        self._shares, delays = self._numbers("shares", 1.0), self._numbers("delays", 0.0)
+        if not any(self._shares):
+            raise ef.InputError("Option 'shares' of 'portfolio' must not be 0 for every member.")
+        self._delays = [0.0 if i in self._leads else delay for i, delay in enumerate(delays)]
         super().prepare(setting)
+
+    def _numbers(self, option: str, default: float) -> list[float]:
+        given, count = getattr(self.options, option), len(self.parts)
+        if given is None:
+            return [default] * count
+        try:
+            numbers = list(
+                map(float, given.split(",") if isinstance(given, str) else np.ravel(given))
+            )
+        except (TypeError, ValueError):
+            numbers = []
+        if len(numbers) != count or not all(0 <= number < math.inf for number in numbers):
+            raise ef.InputError(
+                f"Option '{option}' of 'portfolio' must be {count} numbers of at least 0, "
+                f"one for each member, not {given!r}."
+            )
+        return numbers
 
     def status(self, context: ef.Context) -> ef.Status:
         statuses = [member.status(context) for member in self.parts]
-        active = [statuses[member] for member in self._active(statuses)]
+        active = [statuses[member] for member in self._active(statuses, context)]
         latest, telling = statuses[self._last_told], max(statuses, key=_worth_of_model)
         return ef.Status(
             finished=not active,
@@ -82,16 +116,19 @@ class Portfolio(ef.Search):
             restarts=sum(status.restarts for status in statuses),
         )
 
-    def _active(self, statuses: list[ef.Status]) -> list[int]:
+    def _active(self, statuses: list[ef.Status], context: ef.Context) -> list[int]:
         """The members that want evaluations or, if all sit out, those that could take some."""
         able = [i for i, status in enumerate(statuses) if self._shares[i] and not status.finished]
-        return [member for member in able if statuses[member].share > 0] or able
+        joined = [member for member in able if context.nfev >= self._delays[member]]
+        return [member for member in joined if statuses[member].share > 0] or joined or able
 
     def ask(self, count: int, context: ef.Context) -> ef.Proposal:
         statuses = [member.status(context) for member in self.parts]
-        active = self._active(statuses)
+        active = self._active(statuses, context)
         ready = [member for member in active if not statuses[member].waiting] or active
         member = max(ready, key=lambda member: self._claim(member, statuses[member]))
+        if leaders := [leader for leader in self._leads if leader in ready]:
+            self._leads.remove(member := leaders[0])
         fractions = self._fractions(member, active, statuses, context)
         proposal = ef.proposal_from(self.parts[member], count, context)
         ticket = _Ticket(member, proposal.memo, len(proposal.rows), fractions)
@@ -155,18 +192,3 @@ def _worth_of_model(status: ef.Status) -> float:
     if status.model is None:
         return -1.0
     return _UNMEASURED_TRUST if status.trust is None else status.trust
-
-
-def _checked_shares(given: Any, count: int) -> list[float]:
-    if given is None:
-        return [1.0] * count
-    try:
-        shares = [float(share) for share in (given.split(",") if isinstance(given, str) else given)]
-    except (TypeError, ValueError):
-        shares = []
-    if len(shares) != count or not any(shares) or not all(0 <= s < math.inf for s in shares):
-        raise ef.InputError(
-            f"Option 'shares' of 'portfolio' must be {count} numbers, one for each member, "
-            f"at least 0 and not all 0, not {given!r}."
-        )
-    return shares

@@ -12,12 +12,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edaforge_plugins.learners.fitness import prior
-from edaforge_plugins.learners.fitness.basis import Basis, no_terms, orders
-from edaforge_plugins.learners.fitness.candidates import Candidates, find_candidates, subsets
-from edaforge_plugins.learners.fitness.columns import Columns, Contrasts
-from edaforge_plugins.learners.fitness.kernels import DISTANCES
-from edaforge_plugins.learners.fitness.link import Link
+import edaforge as ef
+from edaforge_plugins.fitted_models.sparse_terms import prior
+from edaforge_plugins.fitted_models.sparse_terms.basis import Basis, no_terms, orders
+from edaforge_plugins.fitted_models.sparse_terms.candidates import (
+    Candidates,
+    find_candidates,
+    subsets,
+)
+from edaforge_plugins.fitted_models.sparse_terms.columns import Columns, Contrasts
+from edaforge_plugins.fitted_models.sparse_terms.kernels import DISTANCES
+from edaforge_plugins.fitted_models.sparse_terms.link import Link
 
 MAX_TERMS = 32_768
 SHARP = 1e-3  # the unexplained share of the variance at which the terms are as good as known
@@ -34,6 +39,7 @@ _TRIPLE_WORDS, _TRIPLE_PERIOD = 3e7, 5
 _WORK_PER_ENTRY, _WORK_PER_WORD, _WORK_PER_TERM, _WORK_PER_ROUND = 0.07, 0.12, 400, 1e6
 
 
+@ef.storable
 @dataclass
 class Fit:
     """All that one fit hands to the next. The first term is the constant."""
@@ -67,8 +73,8 @@ class Regression:
         self._columns = Columns(self._contrasts, fit.terms)
         predictions = self._columns.combine(fit.weights)
         is_good = fit.unexplained < RELINK
-        self._targets = link.targets(predictions) if is_good else link.first_targets()
-        self._residual = self._targets - predictions
+        self.targets = link.targets(predictions) if is_good else link.first_targets()
+        self._residual = self.targets - predictions
 
     def run(self, most_work: float, out_of_time: Callable[[], bool]) -> None:
         """Take rounds until they stop helping, `fit.work` passes `most_work`, or time is up."""
@@ -135,7 +141,7 @@ class Regression:
         fit.rounds += 1
         fit.work += _WORK_PER_ROUND + _WORK_PER_WORD * found.words_read + _WORK_PER_TERM * len(z)
         self._columns = Columns(self._contrasts, fit.terms)
-        self._residual = self._targets - self._columns.combine(fit.weights)
+        self._residual = self.targets - self._columns.combine(fit.weights)
         self._reweight(posterior, bins[kept])
         return int(added)
 
@@ -173,7 +179,7 @@ class Regression:
             self._solve()
         fit.presence = posterior.presence[fit.classes, bins] * (shrinkage > 2 * _LEAST_SHRINKAGE)
         if fit.unexplained < RELINK:
-            left_out = self._targets - self._residual * rows / self._spare_rows
+            left_out = self.targets - self._residual * rows / self._spare_rows
             targets = self._link.targets(left_out)
-            self._residual, self._targets = self._residual + (targets - self._targets), targets
+            self._residual, self.targets = self._residual + (targets - self.targets), targets
             self._solve()

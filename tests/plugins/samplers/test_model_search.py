@@ -1,10 +1,8 @@
-"""The samplers of `auto`, each named alone."""
-
 import numpy as np
 import pytest
 
 import edaforge as ef
-from edaforge_plugins.samplers.model_optima import rivals, search_model
+from edaforge.inference.optima import rivals, search_model
 from tests import hard_functions as hard
 
 
@@ -47,42 +45,3 @@ def test_rivals_reopen_close_choices_and_no_others():
     rng, best = np.random.default_rng(0), np.zeros(4, np.uint8)
     rows = np.vstack([rivals(graph, best, rng).rows for _ in range(3)])
     assert set(map(tuple, rows.tolist())) == {(0, 0, 0, 0), (1, 1, 0, 0)}
-
-
-def test_the_walk_takes_all_the_gains_of_a_sweep():
-    wanted = np.random.default_rng(3).integers(2, size=400)
-    function = hard.Hard(lambda x: (x == wanted).sum(), 400, 400)
-    assert solve(function, "tabu-walk", 480, population=8).success
-
-
-def test_the_walk_leaves_local_optima():
-    function = hard.adjacent_nk(16, 4, np.random.default_rng(4), states=3)
-    assert solve(function, "tabu-walk", 20_000, population=8).success
-
-
-def test_the_walk_samples_the_states_of_a_large_variable():
-    space = ef.Categorical([1000, 1, 3])
-    limits = {"population": 8, "max_evaluations": 600, "rng": 0}
-    result = ef.minimize(lambda x: abs(x[0] - 700) + x[2], space, plugins="tabu-walk", **limits)
-    assert result.fun <= 20
-
-
-def test_mixing_moves_whole_groups():
-    rng = np.random.default_rng(5)
-    groups, members = rng.permutation(24).reshape(6, 4), np.empty((200, 24), np.uint8)
-    members[:, groups] = rng.integers(3, size=(200, 6, 1))
-    space, sampler = ef.Categorical(3, size=24), ef.plugin("linkage-mixing")
-    context = ef.Context(space, population=ef.Population(members, np.zeros(200), np.zeros(200)))
-    model = ef.plugin("univariate").learn(members, space)
-    batches = [sampler.sample(model, 200, rng, context) for _ in range(49)]
-    tried = sum(batch != members for batch in batches[:48])
-    assert (tried == 2).all()
-    changed = (batches[-1] != members)[:, groups].sum(axis=2)
-    is_one_group = (changed.sum(axis=1) == 4) & (changed.max(axis=1) == 4)
-    assert is_one_group.mean() > 0.8
-
-
-def test_mixing_solves_a_trap_without_a_fitness_model():
-    assert solve(
-        hard.trap(32, 4, np.random.default_rng(6)), "linkage-mixing", 15_000, population=64
-    ).success

@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import edaforge as ef
-from edaforge_plugins.learners.fitness.basis import Basis, contrast_matrix, no_terms
-from edaforge_plugins.learners.fitness.candidates import find_candidates
-from edaforge_plugins.learners.fitness.columns import Columns
-from edaforge_plugins.learners.fitness.evidence import Evidence
-from edaforge_plugins.learners.fitness.link import ranks
-from edaforge_plugins.learners.fitness.prior import CLASSES
+from edaforge_plugins.fitted_models.sparse_terms.basis import Basis, contrast_matrix, no_terms
+from edaforge_plugins.fitted_models.sparse_terms.candidates import find_candidates
+from edaforge_plugins.fitted_models.sparse_terms.columns import Columns
+from edaforge_plugins.fitted_models.sparse_terms.evidence import Evidence
+from edaforge_plugins.fitted_models.sparse_terms.link import ranks
+from edaforge_plugins.fitted_models.sparse_terms.prior import CLASSES
 from tests import hard_functions as hard
 
 quick = settings(max_examples=25, deadline=None, derandomize=True)
@@ -91,20 +91,71 @@ def test_the_scan_scores_every_small_term_as_a_dot_product_does():
     assert found.z == pytest.approx(exact, abs=0.4)
 
 
-def test_ranks_put_feasible_rows_first_and_share_ties():
-    cost, violation = np.array([5.0, np.inf, 5.0, -9.0]), np.array([0, 0, 0, 1.0])
-    assert ranks(cost, violation).tolist() == [0.25, 0.625, 0.25, 0.875]
+def test_equal_values_share_their_rank():
+    assert ranks(np.array([5.0, 7.0, 5.0, 9.0])).tolist() == [0.25, 0.625, 0.25, 0.875]
 
 
-def test_near_copies_are_left_out_of_the_evidence():
-    rng, space = np.random.default_rng(3), ef.Binary(100)
+@pytest.mark.parametrize("states", [2, 5])
+def test_near_copies_are_left_out_of_the_evidence(states):
+    rng, space = np.random.default_rng(3), ef.Categorical(states, size=100)
     apart = space.sample(50, rng)
-    rows = np.vstack((apart, apart ^ np.eye(50, 100, dtype=np.uint8)))
+    rows = np.vstack((apart, space.random_neighbours(apart, rng)))
     evidence = Evidence(Basis(space))
-    for part in np.array_split(np.arange(100), 7):
-        evidence.add(ef.Population(rows[part], part.astype(float), 0.0 * part))
-    assert evidence.since(45).cost.tolist() == [45, 46, 47, 48, 49]
-    assert np.array_equal(evidence.since(0).x, apart)
+    for count in (9, 45, 70, 100):
+        evidence.extend(rows[:count], np.zeros(count), space)
+    assert evidence.positions.tolist() == list(range(50))
+
+
+def fitted(rows, values, space, model=None):
+    model = model or ef.plugin("sparse-terms")
+    model.fit(rows, values, ef.Context(space))
+    return model
+
+
+@pytest.mark.parametrize("states", [[2] * 200, [3, 1, 2, 7, 4] * 4])
+def test_a_linear_function_is_known_from_one_row_and_its_neighbours(states):
+    rng, space = np.random.default_rng(10), ef.Categorical(states)
+    tables, start = 1e6 + rng.normal(size=(space.n, 7)), space.sample(1, rng)
+    rows = np.vstack((start, space.neighbours(start[0]), space.sample(50, rng)))
+    values, known = tables[np.arange(space.n), rows].sum(axis=1), len(rows) - 50
+    model = fitted(rows[:known], values[:known], space)
+    assert model.terms().evaluate(rows) == pytest.approx(values, abs=1e-4)
+    assert model.trust == 0
+    assert fitted(rows[: known + 4], values[: known + 4], space, model).trust == 1
+    assert not model.is_learning
+    values[-1] += 1
+    assert fitted(rows, values, space, model).trust < 1
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1.0, 1e12])
+def test_terms_and_predictions_are_in_the_units_of_the_output(scale):
+    function, space = hard.adjacent_nk(20, 2, np.random.default_rng(4)), ef.Binary(20)
+    rows = space.sample(400, np.random.default_rng(5))
+    values = scale * (np.array([function.value(x) for x in rows.astype(int)]) - 50)
+    model = fitted(rows[:300], values[:300], space)
+    assert model.predict(rows) == pytest.approx(values, rel=1e-6, abs=0)
+    assert model.terms().evaluate(rows) == pytest.approx(values, rel=1e-6, abs=0)
+
+
+def test_a_level_divides_the_rows_of_a_transformed_sum_as_its_value_does():
+    rng, space = np.random.default_rng(6), ef.Binary(30)
+    rows = space.sample(800, rng)
+    values = np.exp(rows @ rng.normal(size=30))
+    model, bound = fitted(rows[:600], values[:600], space), np.quantile(values, 0.3)
+    assert np.mean((model.terms().evaluate(rows) <= model.level(bound)) == (values <= bound)) > 0.97
+    assert np.median(np.abs(np.log(np.abs(model.predict(rows)) / values))) < 0.1
+
+
+@pytest.mark.parametrize("count", [300, 301])
+@pytest.mark.parametrize("factor", [-1, 3])
+def test_a_fit_to_other_values_forgets_the_first(count, factor):
+    space = ef.Binary(10)
+    rows = space.sample(301, np.random.default_rng(7))
+    values = 1.0 * rows[:, 0] * rows[:, 1] + 0.3 * rows[:, 2]
+    model = fitted(
+        rows[:count], factor * values[:count], space, fitted(rows[:300], values[:300], space)
+    )
+    assert model.predict(rows) == pytest.approx(factor * values, abs=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +167,6 @@ def test_a_sparse_function_is_recovered_exactly(n, k, states, count):
     model = learned(function.value, space, count)
     assert edges_of(model) == function.edges
     assert model.trust > 0.99
-    assert not model.is_learning
     fresh = space.sample(100, np.random.default_rng(5)).astype(int)
     values = [function.value(x) for x in fresh]
     assert np.corrcoef(model.log_value(fresh), values)[0, 1] > 1 - 1e-9
@@ -157,7 +207,7 @@ def test_noise_alone_earns_no_trust_and_few_terms():
 def test_the_model_keeps_its_trust_through_a_pickle():
     model = learned(sum, ef.Binary(10), 100)
     twin = pickle.loads(pickle.dumps(model))
-    assert (twin.trust, twin.rows) == (model.trust, model.rows) != (0, 0)
+    assert twin.trust == model.trust > 0
 
 
 def test_it_asks_for_costs_and_states_its_limit():

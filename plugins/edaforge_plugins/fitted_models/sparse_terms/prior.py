@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge_plugins.learners.fitness.basis import MAX_ORDER
-from edaforge_plugins.learners.fitness.kernels import BLIND, DISTANCES
+from edaforge_plugins.fitted_models.sparse_terms.basis import MAX_ORDER
+from edaforge_plugins.fitted_models.sparse_terms.kernels import BLIND, DISTANCES
 
 CLASSES = (MAX_ORDER + 1) * DISTANCES + 1
 BINS, BIN_WIDTH = 40, 0.25

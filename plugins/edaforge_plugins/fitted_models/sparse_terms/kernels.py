@@ -147,28 +147,36 @@ def scan(
     return found
 
 
-@kernel
+@inline
+def _differences(rows: np.ndarray, row: int, others: np.ndarray, other: int) -> int:
+    count = 0
+    for word in range(rows.shape[2]):
+        differing = np.uint64(0)
+        for digit in range(len(rows)):
+            differing |= rows[digit, row, word] ^ others[digit, other, word]
+        count += popcount(differing)
+    return count
+
+
+@kernel(vectorise=False, _nrt=False)
 def keep_apart(
     rows: np.ndarray, recent: np.ndarray, kept: int, least: int, keep: np.ndarray
 ) -> None:
     """Mark the rows that differ in `least` places from all of `recent`, and add them to it.
 
-    `recent` is a ring, to which `kept` rows have been written so far.
+    Both are bit planes. `recent` is a ring, to which `kept` rows have been written so far.
     """
-    twin = 0
-    for row in range(len(rows)):
-        source, filled = rows[row], min(kept, len(recent))
-        keep[row] = True
-        for _ in range(filled):  # a row's twin is most often that of the row before it
-            other, differences = recent[twin], np.int32(0)
-            for column in range(len(source)):
-                differences = np.int32(differences + (source[column] != other[column]))
-            if differences < least:
+    twin, ring = 0, recent.shape[1]
+    for row in range(len(keep)):
+        filled, keep[row] = min(kept, ring), True
+        for _ in range(filled):  # a row's twin is most often that of the row before, or the next
+            if _differences(rows, row, recent, twin) < least:
                 keep[row] = False
                 break
-            twin = twin - 1 if twin else filled - 1
+            twin = twin + 1 if twin + 1 < filled else 0
         if keep[row]:
-            twin = kept % len(recent)
-            for column in range(len(source)):
-                recent[twin, column] = source[column]
+            twin = kept % ring
+            for digit in range(len(rows)):
+                for word in range(rows.shape[2]):
+                    recent[digit, twin, word] = rows[digit, row, word]
             kept += 1

@@ -20,16 +20,6 @@ NONE = -1
 _MAX_TABLE = 4096  # for a term of three variables or more
 
 
-def can_model(space: ef.Categorical) -> bool:
-    """Whether the space is within the limits of a fitness model."""
-    contrasts = (space.states - 1).sum()
-    return bool(
-        contrasts >= 1
-        and max(contrasts, space.n) <= MAX_CONTRASTS
-        and space.states.max() <= MAX_STATES
-    )
-
-
 @functools.cache
 def contrast_matrix(states: int) -> np.ndarray:
     """A row for each state. A column of ones is followed by nearly orthogonal contrasts.

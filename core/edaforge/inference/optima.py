@@ -1,11 +1,12 @@
-"""Searches of a fitness model, which cost no evaluations."""
+"""Good and varied assignments of a fitted factor graph, which is only near the truth."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-import edaforge as ef
-from edaforge.inference import find_map
+from edaforge.inference.search import find_map
+from edaforge.models.factor_graph import FactorGraph
+from edaforge.parallel.backend import Backend
 
 _CHAINS = 8
 _DENSE = 8  # factors for each variable
@@ -26,11 +27,11 @@ class Optima(NamedTuple):
 
 
 def search_model(
-    model: ef.FactorGraph,
+    model: FactorGraph,
     start: np.ndarray | None,
     effort: float,
     rng: np.random.Generator,
-    backend: ef.Backend,
+    backend: Backend,
     *,
     relax: bool,
 ) -> Optima:
@@ -55,15 +56,15 @@ def search_model(
 
 
 def _annealed(
-    model: ef.FactorGraph, sweeps: int, rng: np.random.Generator, backend: ef.Backend
+    model: FactorGraph, sweeps: int, rng: np.random.Generator, backend: Backend
 ) -> np.ndarray:
-    from edaforge.terms import FlipSearch
+    from edaforge.terms import FlipSearch, Terms
 
-    flips = FlipSearch(ef.Terms.from_factor_graph(model))
+    flips = FlipSearch(Terms.from_factor_graph(model))
     return flips.anneal(model.space.sample(_CHAINS, rng), rng, backend, sweeps=sweeps).x
 
 
-def rivals(model: ef.FactorGraph, best: np.ndarray, rng: np.random.Generator) -> Optima:
+def rivals(model: FactorGraph, best: np.ndarray, rng: np.random.Generator) -> Optima:
     """The optima of some slightly shaken copies of the model, each searched from `best`.
 
     The true optimum is often one of these, where noise or a dense term has blurred the model.
@@ -72,21 +73,21 @@ def rivals(model: ef.FactorGraph, best: np.ndarray, rng: np.random.Generator) ->
     structure, rows, work = (model.cardinalities, model.scope_offsets, model.scopes), [], 0.0
     for shake in np.geomspace(*_SHAKES, _CHAINS):
         tables = model.log_tables + shake * scales * rng.normal(size=len(scales))
-        shaken = ef.FactorGraph.from_arrays(*structure, tables, log=True)
+        shaken = FactorGraph.from_arrays(*structure, tables, log=True)
         found = find_map(shaken, effort=_QUICK_EFFORT, rng=rng, start=best)
         rows.append(found.assignment)
         work += _QUICK_WORK / (5 if found.optimal else 1) + 10 * len(scales)
     return Optima(np.array(rows, best.dtype), False, work)
 
 
-def _strengths(model: ef.FactorGraph) -> np.ndarray:
+def _strengths(model: FactorGraph) -> np.ndarray:
     """The range of each table's finite entries."""
     tables, starts = model.log_tables, model.table_offsets[:-1]
     finite = np.where(np.isfinite(tables), tables, np.nan)
     return np.nan_to_num(np.fmax.reduceat(finite, starts) - np.fmin.reduceat(finite, starts))
 
 
-def _strong_factors(model: ef.FactorGraph) -> np.ndarray | None:
+def _strong_factors(model: FactorGraph) -> np.ndarray | None:
     """Marks as many of the strongest joint factors as can be solved exactly, if they stand out."""
     strengths = _strengths(model)
     joint = np.flatnonzero(np.diff(model.scope_offsets) > 1)
@@ -101,7 +102,7 @@ def _strong_factors(model: ef.FactorGraph) -> np.ndarray | None:
 
 
 def _relaxed_optima(
-    model: ef.FactorGraph, strong: np.ndarray, row: np.ndarray, rng: np.random.Generator
+    model: FactorGraph, strong: np.ndarray, row: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Optima of the strong factors, with the others replaced by fields on single variables.
 
@@ -119,14 +120,14 @@ def _relaxed_optima(
         neighbours[np.arange(len(variables)), variables] = values
         fields += 2 / (step + 2) * (weak.log_value(neighbours) - weak.log_value(row) - fields)
         tables = np.append(core.log_tables, fields)
-        graph = ef.FactorGraph.from_arrays(states, scope_offsets, scopes, tables, log=True)
+        graph = FactorGraph.from_arrays(states, scope_offsets, scopes, tables, log=True)
         row = find_map(graph, effort=_QUICK_EFFORT, rng=rng, start=row).assignment
         rows.append(row)
     return np.array(rows)
 
 
-def _part(model: ef.FactorGraph, chosen: np.ndarray) -> ef.FactorGraph:
+def _part(model: FactorGraph, chosen: np.ndarray) -> FactorGraph:
     arities, sizes = np.diff(model.scope_offsets), np.diff(model.table_offsets)
     scopes, tables = model.scopes[chosen.repeat(arities)], model.log_tables[chosen.repeat(sizes)]
     offsets = np.append(0, arities[chosen].cumsum())
-    return ef.FactorGraph.from_arrays(model.cardinalities, offsets, scopes, tables, log=True)
+    return FactorGraph.from_arrays(model.cardinalities, offsets, scopes, tables, log=True)

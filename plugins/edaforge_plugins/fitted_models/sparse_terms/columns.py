@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from edaforge_plugins.learners.fitness import kernels
+from edaforge_plugins.fitted_models.sparse_terms import kernels
 
 _SETTLED = 2e-3  # a step that lowers the squared residual by a smaller share is the last
 

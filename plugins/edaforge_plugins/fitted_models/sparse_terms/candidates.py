@@ -8,12 +8,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge_plugins.learners.fitness import kernels
-from edaforge_plugins.learners.fitness.basis import MAX_ORDER, NONE, Basis, no_terms, orders
-from edaforge_plugins.learners.fitness.columns import packed
-from edaforge_plugins.learners.fitness.kernels import BLIND, FAR, LINKED, NEAR, SAME, Stems
-from edaforge_plugins.learners.fitness.link import normal_score
-from edaforge_plugins.learners.fitness.prior import BIN_WIDTH, CLASSES
+from edaforge_plugins.fitted_models.sparse_terms import kernels
+from edaforge_plugins.fitted_models.sparse_terms.basis import (
+    MAX_ORDER,
+    NONE,
+    Basis,
+    no_terms,
+    orders,
+)
+from edaforge_plugins.fitted_models.sparse_terms.columns import packed
+from edaforge_plugins.fitted_models.sparse_terms.kernels import (
+    BLIND,
+    FAR,
+    LINKED,
+    NEAR,
+    SAME,
+    Stems,
+)
+from edaforge_plugins.fitted_models.sparse_terms.link import normal_score
+from edaforge_plugins.fitted_models.sparse_terms.prior import BIN_WIDTH, CLASSES
 
 _LEAST_WORDS = 16  # fewer would round the residual too coarsely
 _RESOLUTION = 1e5
