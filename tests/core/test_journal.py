@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edaforge as ef
-from edaforge.data import journal as archive_module
+from edaforge.data import journal as journal_module
 from edaforge.support.hashing import count_distinct
 
 
@@ -26,7 +26,7 @@ def test_no_collisions_among_all_strings_of_twenty_spaced_bits():
 
 
 def test_archive_against_a_dict_while_it_drops_old_rows(monkeypatch):
-    monkeypatch.setattr(archive_module, "MAX_ROW_BYTES", 1000)
+    monkeypatch.setattr(journal_module, "MAX_ROW_BYTES", 1000)
     space, rng = ef.Binary(10), np.random.default_rng(0)
     archive, first_seen, everything = ef.Journal(space), {}, []
     for _ in range(40):

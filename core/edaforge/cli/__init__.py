@@ -18,6 +18,7 @@ SUBCOMMANDS = {
     "plugins": "List the plugins, or show the options of one.",
     "infer": "Find the MAP, marginals or partition function of a UAI model.",
     "compare": "Run algorithms on problems over several seeds, and tabulate them.",
+    "evaluations": "Print what a stored run evaluated, as CSV.",
     "report": "Write a stored run as one HTML page.",
     "compile": "Compile the kernels now, so that no later run waits for them.",
 }
@@ -75,7 +76,7 @@ def _dispatch(words: list[str]) -> int:
     name = words.pop(0).lower() if explicit else "run"
     if name not in SUBCOMMANDS:
         raise InputError(f"Unknown subcommand '{name}'. {suggest(name, SUBCOMMANDS)}")
-    listing = "\n".join(f"  {key:9}{summary}" for key, summary in SUBCOMMANDS.items())
+    listing = "\n".join(f"  {key:13}{summary}" for key, summary in SUBCOMMANDS.items())
     parser = _Parser(
         prog=f"edaforge {name}" if explicit else "edaforge",
         description=SUBCOMMANDS[name] if explicit else f"subcommands:\n{listing}",

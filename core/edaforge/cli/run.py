@@ -37,6 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="Read settings from TOML.")
     parser.add_argument("--output", type=Path, metavar="DIR", help="Keep the run in a new folder.")
     parser.add_argument("--resume", type=Path, metavar="DIR", help="Go on with a stored run.")
+    parser.add_argument(
+        "--warm-start", type=Path, metavar="PATH", help="Build on a run's folder or a CSV file."
+    )
     parser.epilog = (
         "example:\n  edaforge --plugin ising n=100 --plugin bic --population 5000 --seed 1"
     )
@@ -123,7 +126,7 @@ def _layers(args: argparse.Namespace) -> list[Config]:
 def _stored(folder: Path) -> Config:
     """The problem and backend. The rest of a stored run comes back with its checkpoint."""
     from edaforge.run.config import Config
-    from edaforge.storage.checkpoint import Checkpoint
+    from edaforge.run.resuming import Checkpoint
 
     identity = Checkpoint.read(folder).identity
     problem = identity["problem"]

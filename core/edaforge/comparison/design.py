@@ -12,13 +12,13 @@ from edaforge.plugin.base import Plugin
 from edaforge.plugin.choosing import instantiate
 from edaforge.plugin.registry import load_plugins, registry
 from edaforge.run.constraints import Constraints
+from edaforge.run.identity import record_of, versions
 from edaforge.run.objective import FunctionProblem, as_problem
 from edaforge.run.optimizer import Optimizer
 from edaforge.run.settings import Settings
 from edaforge.spaces.encoding import encoding_of
 from edaforge.spaces.variables import plain
 from edaforge.steps.interfaces import Problem
-from edaforge.storage.identity import record_of, versions
 from edaforge.support.errors import InputError, PluginError, suggest
 from edaforge.support.options import build_options
 

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from edaforge.storage.atomic import replacing
 from edaforge.support.errors import InputError, suggest
-from edaforge.support.text import printable
+from edaforge.support.text import as_inert_text, printable
 
 if TYPE_CHECKING:
     from edaforge.comparison.results import Comparison
 
 PLOT_FORMATS = ("png", "svg", "pdf")
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def write_figure(comparison: Comparison, name: str, path: Path) -> None:
@@ -49,8 +48,4 @@ def csv_cell(value: Any) -> Any:
     """A spreadsheet takes text that starts like a formula, "-inf" too, for one."""
     if isinstance(value, float) and not math.isfinite(value):
         value = "" if math.isnan(value) else str(value)
-    if not isinstance(value, str):
-        return value
-    # Where a semicolon separates cells, one inside a label would start a new cell.
-    parts = printable(value).split(";")
-    return ";".join(f"'{p}" if p.lstrip(' "').startswith(_FORMULA_STARTS) else p for p in parts)
+    return as_inert_text(printable(value)) if isinstance(value, str) else value

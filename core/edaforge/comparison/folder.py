@@ -19,8 +19,8 @@ from edaforge.comparison.results import TABLES, Comparison
 from edaforge.comparison.trial import Key, Trial, threshold_of
 from edaforge.plots.figures import FIGURES, figures_for
 from edaforge.plugin.registry import load_plugins, plugin
+from edaforge.run.identity import versions
 from edaforge.storage.atomic import write_text, write_view
-from edaforge.storage.identity import versions
 from edaforge.storage.locking import locked_folder
 from edaforge.support.errors import InputError
 

@@ -6,14 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from edaforge.data.measurements import BLANKS, Measurements, with_room, write_rows
+from edaforge.data.blocks import BLOCK_BLANKS, Block, block_of, size_of
+from edaforge.data.columns import Column, RowPacking
+from edaforge.data.measurements import Measurements
 from edaforge.data.population import Population
 from edaforge.spaces.base import Space
 
 MAX_ROW_BYTES = 1 << 28
 #: How many of the best rows outlive the dropping of old ones.
 BEST_ROWS_KEPT = 1000
-_BLANKS = BLANKS | {"cost": np.inf, "id": -1, "source": 0}
 
 
 class Journal:
@@ -28,19 +29,25 @@ class Journal:
     ) -> None:
         """Rows that `canonical` makes equal, as rounding does, count as one solution."""
         self._canonical = canonical
+        self._no_rows = np.empty((0, space.n), space.dtype)
+        self._most_rows = max(MAX_ROW_BYTES // (space.n * space.dtype.itemsize), 2)
+        self.packing = RowPacking.of(space)
         self.first = 0
         #: The names of the searches, and of anything else, that rows came from.
         self.source_names: list[str] = []
-        self._x = np.empty((0, space.n), space.dtype)
         #: The numbers and rows of the best evaluations before `first`.
-        self.early_numbers, self.early_x = np.empty(0, np.int64), self._x
+        self.early_numbers, self.early_x = np.empty(0, np.int64), self._no_rows
+        #: Warm-start rows whose values may be stale. They guide, but `find` passes them over.
+        self.doubted = range(0)
         self._count = 0
-        self._columns = {"cost": np.empty(0), "violation": np.empty(0), "values": np.empty(0)}
-        self._capacity = 0
-        self._most_rows = max(MAX_ROW_BYTES // (space.n * space.dtype.itemsize), 2)
-        # Rows are hashed only once somebody looks one up.
-        self._keys, self._indexed = np.empty(0, np.uint64), 0
-        self._table = np.empty(0, np.int64)
+        self._columns = {
+            name: Column(np.empty(0), BLOCK_BLANKS[name])
+            for name in ("cost", "violation", "values")
+        }
+        # Rows stay packed until a search reads them, and are hashed only once it looks one up.
+        self._rows = Column(self.packing.pack(self._no_rows), most=self._most_rows)
+        self._is_packed, self._is_searched = True, False
+        self._keys, self._table = Column(np.empty(0, np.uint64), 0), np.empty(0, np.int64)
 
     def __len__(self) -> int:
         return self._count
@@ -48,17 +55,22 @@ class Journal:
     @property
     def x(self) -> np.ndarray:
         """The kept rows: `x[i]` is evaluation `first + i`."""
-        return self._x[: self._count - self.first]
+        if not self._count:
+            return self._no_rows
+        if self._is_packed and self.packing.bits:
+            self._rows = Column(self.packing.unpack(self._rows.array()), most=self._most_rows)
+        self._is_packed = False
+        return self._rows.array()
 
     @property
     def cost(self) -> np.ndarray:
         """The cost of every evaluation, as in a `Population`."""
-        return self._columns["cost"][: self._count]
+        return self._columns["cost"].array()
 
     @property
     def violation(self) -> np.ndarray:
         """The summed violation of every evaluation, as in a `Population`."""
-        return self._columns["violation"][: self._count]
+        return self._columns["violation"].array()
 
     @property
     def constraints(self) -> np.ndarray:
@@ -75,14 +87,50 @@ class Journal:
         return np.empty((self._count, 0)) if column is None else column
 
     def column(self, name: str) -> np.ndarray | None:
-        """`id`, `source` or a column of `Measurements`; None if no evaluation has filled it."""
+        """`id`, `source` or a column of `Measurements`; None if no evaluation has filled it.
+
+        The ids of warm-start rows are negative.
+        """
         column = self._columns.get(name)
-        return None if column is None else column[: self._count]
+        return None if column is None else column.array(self._count)
+
+    def columns(self) -> Block:
+        """Every column but the rows."""
+        return {name: column.array(self._count) for name, column in self._columns.items()}
 
     def since(self, number: int = 0) -> Population:
         """The kept evaluations from `number` on, without a copy."""
         start = max(number, self.first)
         return Population(self.x[start - self.first :], self.cost[start:], self.violation[start:])
+
+    def kept_numbers(self) -> np.ndarray:
+        """The numbers of the evaluations whose rows are kept, in rising order."""
+        return np.append(self.early_numbers, np.arange(self.first, self._count))
+
+    def rows(self, numbers: np.ndarray) -> np.ndarray:
+        """A copy of the rows of any of `kept_numbers`."""
+        is_early = numbers < self.first
+        late = self._rows.array()[numbers[~is_early] - self.first]
+        late = self.packing.unpack(late) if self._is_packed else late
+        if not is_early.any():
+            return late
+        rows = np.empty((len(numbers), late.shape[1]), late.dtype)
+        rows[is_early] = self.early_x[np.searchsorted(self.early_numbers, numbers[is_early])]
+        rows[~is_early] = late
+        return rows
+
+    def packed_rows(self) -> np.ndarray:
+        """`x`, as `packing` packs it."""
+        return self._rows.array() if self._is_packed else self.packing.pack(self.x)
+
+    def best(self, count: int) -> Population:
+        """The best `count` evaluations whose rows are kept, best first."""
+        best = self._best_among(self.kept_numbers(), count)
+        return Population(self.rows(best), self.cost[best], self.violation[best])
+
+    def _best_among(self, numbers: np.ndarray, count: int) -> np.ndarray:
+        scores = Population(numbers, self.cost[numbers], self.violation[numbers])
+        return numbers[scores.order()[:count]]
 
     def source_code(self, name: str) -> int:
         """The number that stands for `name` in the column `source`."""
@@ -98,7 +146,7 @@ class Journal:
         """A hash of each row's solution."""
         from edaforge.support.hashing import row_keys
 
-        rows = np.asarray(rows, self._x.dtype)
+        rows = np.asarray(rows, self._no_rows.dtype)
         return row_keys(self._canonical(rows) if self._canonical and len(rows) else rows)
 
     def find_keys(self, keys: np.ndarray) -> np.ndarray:
@@ -107,7 +155,7 @@ class Journal:
 
         self._index()
         found = np.empty(len(keys), np.int64)
-        probe(self._table, self._keys, keys, found, EMPTY)
+        probe(self._table, self._keys.array(), keys, found, EMPTY)
         return found
 
     def add(
@@ -120,82 +168,91 @@ class Journal:
         keys: np.ndarray | None = None,
     ) -> None:
         """Append evaluations. `keys` spares hashing the rows again."""
-        if not len(evaluated):
+        block = block_of(evaluated, measured or Measurements(evaluated.cost))
+        if ids is not None:
+            block["id"] = ids
+        if sources is not None:
+            block["source"] = sources
+        start = self._count
+        self.add_block(block)
+        if keys is not None and len(keys) and len(self._keys) == start:
+            self._enter(start, keys)
+
+    def add_block(self, block: Block) -> None:
+        """As `add`, from named columns."""
+        if not (count := size_of(block)):
             return
-        if len(self.x) + len(evaluated) > self._most_rows:
+        if len(self._rows) + count > self._most_rows:
             self._drop_older_rows()
-        start, stop = self._count, self._count + len(evaluated)
-        if stop > self._capacity:
-            self._capacity = 2 * stop
-        self._x = _appended(self._x, start - self.first, evaluated.x, self._most_rows)
-        new = (measured or Measurements(evaluated.cost)).columns()
-        new |= {"cost": evaluated.cost, "violation": evaluated.violation}
-        for name, rows in (new | {"id": ids, "source": sources}).items():
-            if rows is not None:
-                buffer = self._columns.get(name) if start else None
-                buffer = self._columns[name] = with_room(
-                    buffer, rows, self._capacity, _BLANKS[name]
-                )
-                write_rows(buffer, start, rows)
-        for name, buffer in self._columns.items():
-            if len(buffer) < stop:
-                self._columns[name] = with_room(buffer, buffer, self._capacity, _BLANKS[name])
-        self._count = stop
-        if keys is not None and self._indexed == start:
-            self._enter(keys)
+        start, columns = self._count, self._columns
+        for name, entries in block.items():
+            if name == "x":
+                rows = self.packing.pack(entries) if self._is_packed else entries
+                self._rows.write(start - self.first, rows)
+                continue
+            if not start or name not in columns:
+                columns[name] = Column(entries[:0], BLOCK_BLANKS[name])
+            columns[name].write(start, entries)
+        self._count += count
 
     def _drop_older_rows(self) -> None:
-        if len(self._table):
+        if self._is_searched:
             self._index()
-        dropped = len(self.x) // 2
+        dropped = len(self._rows) // 2
         numbers = np.append(self.early_numbers, self.first + np.arange(dropped))
-        scores = Population(numbers, self.cost[numbers], self.violation[numbers])
-        best = np.sort(scores.order()[: min(BEST_ROWS_KEPT, self._most_rows // 8 + 1)])
-        is_early = best < len(self.early_x)
-        late_rows = self.x[best[~is_early] - len(self.early_x)]
-        self.early_x = np.concatenate((self.early_x[best[is_early]], late_rows))
-        self.early_numbers = numbers[best]
-        self._x, self.first = self.x[dropped:], self.first + dropped
+        best = np.sort(self._best_among(numbers, min(BEST_ROWS_KEPT, self._most_rows // 8 + 1)))
+        self.early_numbers, self.early_x = best, self.rows(best)
+        self._rows, self.first = self._rows.since(dropped), self.first + dropped
 
     def _index(self) -> None:
-        if self._indexed < self._count or not len(self._table):
-            lost = np.zeros(max(self.first - self._indexed, 0), np.uint64)
-            self._enter(np.append(lost, self.keys_of(self.since(self._indexed).x)))
+        if len(self._keys) < self._count or not len(self._table):
+            start = max(len(self._keys), self.first)
+            keys = self.keys_of(self.rows(np.arange(start, self._count)))
+            keys[max(self.doubted.start - start, 0) : max(self.doubted.stop - start, 0)] = 0
+            self._enter(start, keys)
 
-    def _enter(self, keys: np.ndarray) -> None:
+    def _enter(self, start: int, keys: np.ndarray) -> None:
         from edaforge.support.hashing import new_table, probe
 
-        start = self._indexed
-        self._keys = _appended(self._keys, start, keys)
-        self._indexed += len(keys)
-        if 2 * self._indexed >= len(self._table):
-            self._table, start = new_table(self._indexed), 0
-        new = self._keys[start : self._indexed]
-        probe(self._table, self._keys, new, np.empty(len(new), np.int64), start)
+        self._is_searched = True
+        self._keys.write(start, keys)
+        every = self._keys.array()
+        if 2 * len(every) >= len(self._table):
+            self._table, start = new_table(len(every)), 0
+        probe(self._table, every, every[start:], np.empty(len(every) - start, np.int64), start)
 
     def snapshot(self) -> Self:
         """The evaluations so far, unaffected by later ones. It copies nothing."""
         frozen = copy.copy(self)
-        # Buffers without room make the snapshot copy them, should it ever be added to.
-        frozen._columns = {name: column[: self._count] for name, column in self._columns.items()}
-        frozen._x, frozen._capacity = self.x, self._count
-        frozen._keys, frozen._table = self._keys[: self._indexed], self._table[:0]
+        frozen._columns = {name: column.since() for name, column in self._columns.items()}
+        frozen._rows, frozen._keys = self._rows.since(), self._keys.since()
+        frozen._table = self._table[:0]
         return frozen
 
+    def outline(self) -> dict[str, Any]:
+        """Its state without `columns` and `rows`."""
+        return {
+            "first": self.first,
+            "bits": self.packing.bits,
+            "source_names": self.source_names,
+            "early_numbers": self.early_numbers,
+            "early_x": self.early_x,
+            "doubted": [self.doubted.start, self.doubted.stop],
+            "dropped_keys": self._keys.array()[: self.first] if self._is_searched else None,
+        }
+
     def get_state(self) -> dict[str, Any]:
-        frozen = vars(self.snapshot())
-        return {name: value for name, value in frozen.items() if name != "_canonical"}
+        return self.outline() | {"columns": self.columns(), "rows": self.packed_rows()}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        vars(self).update(state)
-
-
-def _appended(buffer: np.ndarray, start: int, rows: np.ndarray, most: float = np.inf) -> np.ndarray:
-    """`buffer` with `rows` at `start`. A new one is roomy: untouched pages cost nothing."""
-    stop = start + len(rows)
-    if stop > len(buffer):
-        grown = np.empty((int(max(min(8 * stop, most), stop)), *buffer.shape[1:]), buffer.dtype)
-        grown[:start] = buffer[:start]
-        buffer = grown
-    buffer[start:stop] = rows
-    return buffer
+        self.first, self.source_names = state["first"], state["source_names"]
+        self.early_numbers, self.early_x = state["early_numbers"], state["early_x"]
+        self.doubted, self._count = range(*state["doubted"]), size_of(state["columns"])
+        self._columns |= {
+            name: Column(entries, BLOCK_BLANKS[name]) for name, entries in state["columns"].items()
+        }
+        self.packing = RowPacking(self.packing.n, state["bits"])
+        self._rows, self._is_packed = Column(state["rows"], most=self._most_rows), True
+        keys, self._table = state["dropped_keys"], self._table[:0]
+        self._is_searched = keys is not None
+        self._keys = Column(np.empty(0, np.uint64) if keys is None else keys, 0)

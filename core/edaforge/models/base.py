@@ -29,6 +29,8 @@ class Model(ABC):
     #: The name by which samplers say that they accept it. Subclasses may share one.
     family: ClassVar[str]
     directed: ClassVar[bool] = True
+    #: A file knows a model by its family, its class's name and this. See `upgraded_state`.
+    state_version: ClassVar[int] = 1
     space: Any
     encoding: Encoding | None = None
     #: The name of each column, if the user named the variables.
@@ -82,6 +84,11 @@ class Model(ABC):
         """Everything but the space, as arrays and plain data. By default, the attributes."""
         attributes = vars(self.without_encoding())
         return {name: value for name, value in attributes.items() if name != "space"}
+
+    @classmethod
+    def upgraded_state(cls, state: dict[str, Any], version: int) -> dict[str, Any] | None:
+        """Today's form of a state of an earlier `state_version`; None if it has none."""
+        return None
 
     @classmethod
     def from_state(cls, space: Any, state: Mapping[str, Any]) -> Self:

@@ -66,7 +66,7 @@ class Plugin(ABC):
         return {name: getattr(self, name) for name in self.remembers}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        """Continue from what `get_state` returned. Tuples come back as lists."""
+        """Continue from what `get_state` returned."""
         vars(self).update({name: state[name] for name in self.remembers})
 
     def for_one_run(self) -> Self:

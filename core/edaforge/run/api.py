@@ -39,6 +39,7 @@ class Keywords(TypedDict, total=False):
     max_time: float | None
     target: float | None
     x0: Any
+    warm_start: Any
     rng: int | np.random.Generator | None
     workers: int | None
     callback: Callable[[Result], Any] | None
@@ -80,6 +81,7 @@ def optimize(
         generations, max_evaluations, max_time: Limits. With none, the algorithm's own apply.
         target: Stop after the generation that finds a feasible value at least this good.
         x0: One starting solution, or several.
+        warm_start: Earlier evaluations to build on: a result, a folder, a DataFrame or a CSV file.
         rng: A seed or a generator. The result reports the seed.
         workers: Evaluate on this many cores, or on all with -1.
         callback: Gets the result so far after each generation. Returning True stops the run.

@@ -11,7 +11,7 @@ from edaforge.run.settings import Settings
 from edaforge.support.errors import InputError, suggest
 from edaforge.support.files import read_toml
 
-_PATH_KEYS = ("output", "resume")
+_PATH_KEYS = ("output", "resume", "warm_start")
 _KEYS = (
     *(item.name for item in dataclasses.fields(Settings)),
     *("algorithm", "workers", "x0", "json", *_PATH_KEYS),
@@ -87,6 +87,10 @@ def config_text(identity: Mapping[str, Any], settings: Mapping[str, Any]) -> str
     objects = [r["name"] for r in records if not r["rebuildable"] and r["kind"] != "backend"]
     objects += ["the objective"] if identity["problem"] is None else []
     objects += ["constraints"] if identity["callers_constraints"] else []
+    if identity["warm_start"] is True:
+        objects.append("the warm start")
+    else:
+        document["warm_start"] = identity["warm_start"]
     document["python_only"] = objects
     document["plugins"] = {r["name"]: r["options"] for r in records if r["rebuildable"]}
     present = {key: value for key, value in document.items() if value is not None and value != []}

@@ -1,11 +1,13 @@
 """Between the search and the evaluations: repair, look-ups, repeats, the best and the history."""
 
+import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from edaforge.data.blocks import Block, block_of, joined, population_in, taken
 from edaforge.data.history import History, PhaseClock
 from edaforge.data.journal import Journal
 from edaforge.data.measurements import Measurements
@@ -17,6 +19,8 @@ from edaforge.run.constraints import Constraints
 from edaforge.run.fitting import checked_rows
 from edaforge.run.novelty import unseen_rows
 from edaforge.run.race import Race
+from edaforge.run.warm_start import SOURCE as WARM_SOURCE
+from edaforge.run.warm_start import WarmStart
 from edaforge.spaces.encoding import Encoding
 from edaforge.steps.context import Context
 from edaforge.steps.search import Outcomes, proposal_from
@@ -25,6 +29,8 @@ from edaforge.support.errors import PluginError
 from edaforge.support.hashing import count_distinct, first_occurrences
 
 _STORED_CONTEXT = ("generation", "nfev", "improved_at", "differences", "x0", "best")
+#: A search starts from at least this many of the best earlier evaluations.
+_FEWEST_GUIDES = 100
 _WORST_VIOLATION = np.finfo(np.float64).max
 
 
@@ -57,6 +63,10 @@ class Coordinator:
         self._nothing = Population.empty(context.space)
         #: Evaluations that no search proposed, and that none has been shown.
         self._unasked: Population | None = None
+        #: Earlier rows, until the first batch has evaluated the best of them again.
+        self.warm_start: WarmStart | None = None
+        #: Earlier rows that the search has yet to be shown. None of them can be the result.
+        self._guides: Population | None = None
         self._refresh_status()
 
     def _refresh_status(self) -> None:
@@ -88,7 +98,7 @@ class Coordinator:
         if race and searchable <= 0:
             if self.batches:
                 return None
-            batch = self._batch_of(context.journal.x[:0], "repeat")
+            batch = self._batch_of(self._nothing.x, "repeat")
             self._add_repeats(batch, race, int(min(remaining, 2 * len(race))))
         else:
             batch = self._proposed_batch(count)
@@ -107,6 +117,11 @@ class Coordinator:
 
     def _proposed_batch(self, count: int) -> Batch:
         context = self.context
+        if self.warm_start is not None and context.x0 is not None and not self.batches:
+            batch = self._batch_of(self._repaired(context.x0), "x0")
+            batch.sources[0] = context.journal.source_code(WARM_SOURCE)
+            batch.starts, batch.is_generation = len(batch.x), False
+            return batch
         starts = context.x0 if not context.nfev and not self.batches else None
         self._note_pending()
         with single_threaded_blas():
@@ -199,6 +214,17 @@ class Coordinator:
             violation = np.where(failed, np.inf, np.fmin(violation, _WORST_VIOLATION))
         return Population(rows, cost, violation)
 
+    def sources_of(self, ids: np.ndarray) -> np.ndarray:
+        """The code of each open row's source. Any thread may ask."""
+        sources, low, high = np.zeros(len(ids), np.uint16), ids.min(), ids.max()
+        for batch in list(self.batches):
+            if batch.first_id <= low and high < batch.end_id:
+                return batch.sources[batch.fresh[ids - batch.first_id]]
+            if batch.first_id <= high and low < batch.end_id:
+                inside = (ids >= batch.first_id) & (ids < batch.end_id)
+                sources[inside] = batch.sources[batch.fresh[ids[inside] - batch.first_id]]
+        return sources
+
     def are_repeats(self, ids: np.ndarray) -> np.ndarray:
         """Which of these rows only measure the noise of an earlier solution."""
         repeats = [range(batch.end_id - batch.repeats, batch.end_id) for batch in self.batches]
@@ -236,7 +262,7 @@ class Coordinator:
         context.phases.end("evaluate")
         self.batches.remove(batch)
         start = len(journal)
-        evaluated, positions = self._enter(batch, journal)
+        evaluated, positions = self._enter(batch)
         context.nfev += len(evaluated)
         told_unasked = self._unasked
         outcomes = self._outcomes(batch, evaluated, positions, start)
@@ -248,14 +274,16 @@ class Coordinator:
             self.race.record(evaluated.take(is_repeat))
             new = evaluated.take(~is_repeat)
             self._update_best(new.join(told_unasked) if told_unasked else new)
-        if len(journal) >= self._solutions:
+        if self.warm_start is not None and batch.asked is None:
+            self._enter_warm_start(self.warm_start, start, positions)
+        if len(journal) >= self._solutions and not journal.doubted:
             # Users may tell one solution twice, so the count of evaluations is no proof.
             self.exhausted |= count_distinct(self._encoding.canonical(journal.x)) >= self._solutions
         if batch.asked is not None:
             self._note_pending()
             context.offspring = outcomes.evaluated
             with single_threaded_blas():
-                self._search.tell(outcomes, context)
+                self._search.tell(self._with_guides(outcomes), context)
             self._unasked = None
             self._refresh_status()
         if batch.is_generation:
@@ -264,13 +292,44 @@ class Coordinator:
             self.history.append(self._record(context.best, described, context.nfev, seconds, batch))
             context.generation += 1
 
-    def _enter(self, batch: Batch, journal: Journal) -> tuple[Population, np.ndarray]:
-        """Add a batch's evaluations to a journal. Returns them, and their positions."""
+    def _enter_warm_start(self, warm: WarmStart, start: int, positions: np.ndarray) -> None:
+        """`start` is the journal's first number of the batch that began with the best row."""
+        journal, again = self.context.journal, None
+        if len(positions) and positions[0] == 0:
+            again = taken(journal.columns(), slice(start, start + 1))
+        guides = warm.enter(journal, again, self.context.noisy)
+        self.warm_start, self._guides = None, guides.best(self._guide_count())
+
+    def _guide_count(self) -> int:
+        return max(self.status.population_size, _FEWEST_GUIDES)
+
+    def _with_guides(self, outcomes: Outcomes) -> Outcomes:
+        if not (guides := self._guides):
+            return outcomes
+        self._guides, unasked = None, outcomes.unasked
+        return dataclasses.replace(outcomes, unasked=unasked.join(guides) if unasked else guides)
+
+    def take_over(self, journal: Journal, history: History) -> None:
+        """Go on from what another search has done, before this one has begun.
+
+        The context has that run's count and best already.
+        """
+        context = self.context
+        context.journal.set_state(journal.get_state())
+        self.history, context.generation = history, len(history)
+        self.next_id = int(journal.columns().get("id", np.empty(0)).max(initial=-1)) + 1
+        self._guides = journal.best(self._guide_count())
+        if self.race is not None and context.best is not None:
+            self.race.nominate(context.best)
+        self._refresh_status()
+
+    def _enter(self, batch: Batch) -> tuple[Population, np.ndarray]:
+        """Add a batch's evaluations to the journal. Returns them, and their positions."""
         places, measured = batch.told()
         evaluated, positions = self.scored(batch.rows(places), measured), batch.fresh[places]
         keys = None if batch.keys is None else batch.keys[positions]
         ids, sources = batch.first_id + places, batch.sources[positions]
-        journal.add(evaluated, measured, ids=ids, sources=sources, keys=keys)
+        self.context.journal.add(evaluated, measured, ids=ids, sources=sources, keys=keys)
         return evaluated, positions
 
     def _outcomes(
@@ -324,12 +383,8 @@ class Coordinator:
         return self.context.nfev + sum(len(b.fresh) - len(b.waiting) for b in self.batches)
 
     def _partly_evaluated(self) -> Population:
-        evaluated = self._nothing
-        for batch in self.batches:
-            places, measured = batch.told()
-            if len(places):
-                evaluated = evaluated.join(self.scored(batch.rows(places), measured))
-        return evaluated
+        unreleased = self.unreleased()
+        return population_in(unreleased) if unreleased else self._nothing
 
     def best_so_far(self) -> Population | None:
         """The best solution, counting the open batches."""
@@ -349,12 +404,16 @@ class Coordinator:
             history.append(self._record(self.best_so_far(), evaluated, nfev, seconds, oldest))
         return history
 
-    def journal_so_far(self) -> Journal:
-        """A snapshot of the journal, with the evaluations of the open batches at its end."""
-        journal = self.context.journal.snapshot()
+    def unreleased(self) -> Block:
+        """The evaluations of the open batches, which the journal does not have yet."""
+        blocks = []
         for batch in self.batches:
-            self._enter(batch, journal)
-        return journal
+            places, measured = batch.told()
+            if len(places):
+                block = block_of(self.scored(batch.rows(places), measured), measured)
+                sources = batch.sources[batch.fresh[places]]
+                blocks.append(block | {"id": batch.first_id + places, "source": sources})
+        return joined(blocks)
 
     def value(self, solution: Population | None) -> float:
         """A population of one, in the user's own sign."""
@@ -394,13 +453,15 @@ class Coordinator:
         context = self.context
         return {
             "context": {name: getattr(context, name) for name in _STORED_CONTEXT},
-            "rng": context.rng.bit_generator.state,
-            "journal": context.journal.get_state(),
+            "rng": context.rng,
+            "journal": context.journal.snapshot(),
             "race": self.race,
             "batches": self.batches,
             "next_id": self.next_id,
             "unasked": self._unasked,
-            "history": {"columns": self.history.columns, "table": self.history.table},
+            "warm_start": self.warm_start,
+            "guides": self._guides,
+            "history": self.history.snapshot(),
             "plugins": {key: part.get_state() for key, part in _keyed(self._parts.plugins).items()},
             "exhausted": self.exhausted,
         }
@@ -408,12 +469,13 @@ class Coordinator:
     def set_state(self, state: Mapping[str, Any]) -> None:
         context = self.context
         vars(context).update(state["context"])
-        context.rng.bit_generator.state = state["rng"]
-        context.journal.set_state(state["journal"])
+        context.rng = state["rng"]  # a plugin may remember this very generator
+        context.journal.set_state(state["journal"].get_state())
         self.race, self.batches, self.next_id = state["race"], state["batches"], state["next_id"]
         for batch in self.batches:
             batch.phases.start()
-        self.history = History(**state["history"])
+        self.history = state["history"]
+        self.warm_start, self._guides = state["warm_start"], state["guides"]
         for key, part in _keyed(self._parts.plugins).items():
             if stored := state["plugins"].get(key):
                 part.set_state(stored)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from edaforge.data.measurements import Measurements
 from edaforge.run.evaluation import Evaluator
 from edaforge.run.optimizer import Optimizer
 from edaforge.steps.result import Result
@@ -28,6 +29,14 @@ def drive(optimizer: Optimizer, evaluator: Evaluator, folder: RunFolder | None) 
         """A stored run finishes its step before it heeds Ctrl-C, so that it can be saved."""
         return interrupts_deferred(errors) if folder else contextlib.nullcontext()
 
+    def measure(rows: np.ndarray) -> Measurements:
+        done = evaluator.evaluate(rows, np.inf)
+        if done.error is not None:
+            raise done.error
+        return done.measured
+
+    if folder:
+        folder.begin(optimizer, measure)
     try:
         while not errors and not optimizer.done:
             if folder and folder.is_due():
@@ -36,13 +45,15 @@ def drive(optimizer: Optimizer, evaluator: Evaluator, folder: RunFolder | None) 
                 positions, rows = optimizer.ask_rows()
             if errors or not len(rows):
                 continue
-            pause = time.time() + evaluator.stretch(folder.EVALUATION_SLICE) if folder else np.inf
+            pause = time.time() + evaluator.stretch(60.0) if folder else np.inf
             done = evaluator.evaluate(rows, min(pause, clock.wall_time(optimizer.deadline)))
             if done.error is not None:
                 vars(done.error)["from_objective"] = True  # the command line shows its traceback
                 errors.append(done.error)
                 failed_calls = done.failed_calls
             with whole_step():
+                if folder:
+                    folder.record(positions[done.rows], rows[done.rows], done.measured)
                 optimizer.tell_rows(positions[done.rows], done.measured)
     except BaseException as error:
         errors.append(error)

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import logging
 import math
 import numbers
 import os
 import secrets
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edaforge.data.blocks import Block
+from edaforge.data.evaluations import Evaluations
 from edaforge.data.history import History
 from edaforge.data.journal import Journal
 from edaforge.data.measurements import Measurements
@@ -30,6 +34,8 @@ from edaforge.run.matching import NO_MATCH, equal_rows, near_rows
 from edaforge.run.measuring import checked_values, measure_many, with_constraints
 from edaforge.run.schedule import Schedule
 from edaforge.run.settings import Settings
+from edaforge.run.warm_start import WarmStart, earlier_evaluations
+from edaforge.spaces.descriptions import plain
 from edaforge.spaces.encoding import Encoding, encodings_of
 from edaforge.spaces.starts import sized_by_start
 from edaforge.steps.context import Context
@@ -42,6 +48,7 @@ from edaforge.support.options import build_options
 
 if TYPE_CHECKING:
     from edaforge.plugin.base import Plugin
+    from edaforge.run.same_objective import Baseline
 
 MOST_ASKED = 10_000_000
 _SCHEDULE_STATE = ("released", "handed", "halted", "by_count")
@@ -68,6 +75,7 @@ class Optimizer:
         max_time: float | None = None,
         target: float | None = None,
         x0: Any = None,
+        warm_start: Any = None,
         rng: int | np.random.Generator | None = None,
         workers: int | None = None,
         callback: Callable[[Result], Any] | None = None,
@@ -94,7 +102,14 @@ class Optimizer:
         self._stopped_by: str | None = None
         #: False if an exception has cut a step short, leaving a state not fit to save.
         self.is_whole = True
+        self.remarks: list[str] = []
+        #: The best solution of the stored run that this one goes on with.
+        self.baseline: Baseline | None = None
         self._set_up(encodings, x0)
+        #: As plain data; True stands for a warm start that has no path.
+        self.started_from: dict[str, Any] = {"x0": plain(self.x0), "warm_start": None}
+        if warm_start is not None:
+            self._start_warm(warm_start)
 
     def _set_up(self, encodings: list[Encoding], x0: Any) -> None:
         settings, problem = self.settings, self.problem
@@ -131,6 +146,35 @@ class Optimizer:
         self._started = clock.now()
         self._ended: float | None = None
         self.set_limits()
+
+    def _start_warm(self, given: Any) -> None:
+        rows, measured, left_out = earlier_evaluations(given, self.encoding)
+        is_path = isinstance(given, str | os.PathLike)
+        self.started_from["warm_start"] = not is_path or str(Path(given).expanduser().absolute())
+        if left_out:
+            self.remark(left_out)
+        if len(rows):
+            context, warm = (
+                self._context,
+                WarmStart(self._coordinator.scored(rows, measured), measured),
+            )
+            context.x0 = warm.best.x if context.x0 is None else np.vstack((warm.best.x, context.x0))
+            self._coordinator.warm_start = warm
+
+    def take_over(self, journal: Journal, history: History, seconds: float) -> None:
+        """As the coordinator's, for a stored run that has lasted `seconds`."""
+        self._coordinator.take_over(journal, history)
+        self._started, self._ended = clock.now() - seconds, None
+
+    def remark(self, text: str) -> None:
+        """Tell the user now, and again in the result."""
+        logging.getLogger("edaforge").warning("%s", text)
+        self.remarks.append(text)
+
+    @property
+    def coordinator(self) -> Coordinator:
+        """For the parts of the core that store a run."""
+        return self._coordinator
 
     def set_limits(self, **limits: float | None) -> None:
         """Change `generations`, `max_evaluations`, `max_time` or `target`, also after the end."""
@@ -251,7 +295,7 @@ class Optimizer:
             return
         # Open batches are left out, so that a callback's verdict cannot depend on timing.
         context = self._context
-        result = self._result(context.best, context.nfev, self._coordinator.history.snapshot())
+        result = self._result(context.best, context.nfev, self._coordinator.history.snapshot(), {})
         for observer in self._observers:
             observer.observe(result)
         try:
@@ -301,9 +345,12 @@ class Optimizer:
         """The result so far."""
         coordinator = self._coordinator
         history = coordinator.history_so_far(self._seconds())
-        return self._result(coordinator.best_so_far(), coordinator.nfev(), history)
+        best, unreleased = coordinator.best_so_far(), coordinator.unreleased()
+        return self._result(best, coordinator.nfev(), history, unreleased)
 
-    def _result(self, best: Population | None, nfev: int, history: History) -> Result:
+    def _result(
+        self, best: Population | None, nfev: int, history: History, unreleased: Block
+    ) -> Result:
         feasible = best is not None and bool(best.violation[0] == 0)
         success, message = self._verdict(best, nfev, feasible)
         busy = self.backend.busy_seconds()
@@ -327,6 +374,8 @@ class Optimizer:
             differences=int(self._context.differences),
             busy_seconds=busy,
             history=history,
+            evaluations=Evaluations(self._context.journal, self.encoding, unreleased),
+            remarks=list(self.remarks),
             model=None if model is None else model.with_encoding(self.encoding),
         )
 
@@ -361,9 +410,9 @@ class Optimizer:
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write a checkpoint file, atomically, even in the middle of a generation."""
-        from edaforge.storage.checkpoint import Checkpoint
+        from edaforge.run.saving import save_checkpoint
 
-        Checkpoint.of(self).write(file)
+        save_checkpoint(self, Path(file).expanduser())
 
     @staticmethod
     def load(file: str | os.PathLike[str], space: Any = None, **keywords: Any) -> Optimizer:
@@ -372,9 +421,12 @@ class Optimizer:
         Pass again what a file cannot hold: constraints, repair, callback, plugin objects, a
         problem, and a space with a `Choice` of objects. New limits replace the stored ones.
         """
-        from edaforge.storage.checkpoint import Checkpoint
+        from edaforge.run.resuming import Checkpoint
 
-        return Checkpoint.read(file).restore(space, keywords)
+        optimizer = Checkpoint.read(file).restore(space, keywords)
+        if optimizer.baseline is not None:
+            optimizer.baseline.check_constraints()
+        return optimizer
 
     def close(self) -> None:
         """Let the backend's workers go."""

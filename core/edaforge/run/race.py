@@ -1,7 +1,9 @@
 """Which solution a noisy run reports, and with what value."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -74,6 +76,13 @@ class Race:
         self._contenders: list[_Contender] = []
         self._credit = REPEATS_PER_NOMINEE * CONTENDERS // 2
 
+    @classmethod
+    def of(cls, credit: int, contenders: Sequence[Mapping[str, Any]]) -> Self:
+        """From the plain data that format 1 stored."""
+        race = cls()
+        race._credit, race._contenders = credit, [_Contender(**each) for each in contenders]
+        return race
+
     def __len__(self) -> int:
         return len(self._contenders)
 
@@ -89,11 +98,15 @@ class Race:
         """The repeats that go with this many offspring."""
         return min(offspring // 6 + 1, MOST_REPEATS)
 
-    def _margin(self) -> float:
-        """The doubt about one draw, from the noise of all contenders together."""
+    def deviation(self) -> float | None:
+        """That of the noise, from all contenders together; None until one has two trials."""
         freedom = sum(max(contender.trials - 1, 0) for contender in self._contenders)
         squares = sum(contender.squares for contender in self._contenders)
-        return CONFIDENCE * math.sqrt(squares / freedom) if freedom else 0.0
+        return math.sqrt(squares / freedom) if freedom else None
+
+    def _margin(self) -> float:
+        """The doubt about one draw."""
+        return CONFIDENCE * (self.deviation() or 0.0)
 
     def repeats(self, total: int) -> list[np.ndarray]:
         """Rows to evaluate again: the untested, then those that could still be the best."""

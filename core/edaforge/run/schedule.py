@@ -165,7 +165,8 @@ class Schedule:
         if not coordinator.batches:
             return True
         opened = coordinator.context.generation + len(coordinator.batches)
-        return not coordinator.status.waiting and (most is None or opened <= most)
+        is_waiting = coordinator.status.waiting or coordinator.warm_start is not None
+        return not is_waiting and (most is None or opened <= most)
 
     def _unanswered(self) -> int:
         return sum(len(batch.waiting) for batch in self._coordinator.batches)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from edaforge.data.evaluations import Evaluations
 from edaforge.data.history import History
 from edaforge.models.base import Model
 from edaforge.spaces.variables import plain
@@ -42,10 +43,15 @@ class Result:
     history: History = field(repr=False)
     #: The model that was learned last.
     model: Model | None = field(repr=False)
+    #: The table of all that was evaluated.
+    evaluations: Evaluations = field(default=None, repr=False)  # type: ignore[assignment]
+    #: What the run had to tell its user, such as how many rows a warm start left out.
+    remarks: list[str] = field(default_factory=list, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """All but the history and the model, as strict JSON data: a non-finite number is None."""
-        names = [item.name for item in fields(self) if item.name not in ("history", "model")]
+        """All but the tables and the model, as strict JSON data: a non-finite number is None."""
+        large = ("history", "model", "evaluations")
+        names = [item.name for item in fields(self) if item.name not in large]
         return finite_json({name: plain(getattr(self, name)) for name in names})
 
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from edaforge import inference
 from edaforge.models.base import Model
+from edaforge.storage import format_1
 from edaforge.storage.atomic import write_text
-from edaforge.storage.container import read_container, write_container
+from edaforge.storage.codec import ArrayTable, decoded, encoded
+from edaforge.storage.container import Container, reading
 from edaforge.support.errors import InputError
 from edaforge.support.files import read_text
 
@@ -31,7 +33,8 @@ def save_model(model: Model, file: str | os.PathLike[str]) -> None:
     elif suffix == ".uai":
         inference.write_uai(model, path)
     else:
-        write_container(path, "model", {"model": model})
+        table = ArrayTable()
+        Container.of("model", table.arrays, model=encoded(model, table)).write(path)
 
 
 def load_model(file: str | os.PathLike[str]) -> Model:
@@ -44,4 +47,8 @@ def load_model(file: str | os.PathLike[str]) -> Model:
         return parse_bif(read_text(path), str(path))
     if ".uai" in suffixes:
         return inference.read_uai(path)
-    return read_container(path, "model")["model"]
+    container = Container.read(path, "model")
+    with reading(path, "model"):
+        if container.document["version"] == 1:
+            return format_1.tree_in(container)["model"]
+        return decoded(container.document["model"], container.arrays)

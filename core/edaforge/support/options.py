@@ -60,6 +60,8 @@ def build_options(declaration: type[OptionsT], values: Mapping[str, Any], owner:
     for name, field in fields.items():
         if name not in converted and _is_required(field):
             raise InputError(f"Option '{name}' of {owner} is required.")
+        if name not in converted and isinstance(field.default, Path):
+            converted[name] = _convert(field.default, Path)
     return declaration(**converted)
 
 
@@ -155,7 +157,7 @@ def _convert(value: Any, kind: Any) -> Any:
     if kind is float and is_number:
         return float(value)
     if kind is Path and isinstance(value, str | os.PathLike):
-        return Path(value).expanduser()
+        return Path(value).expanduser().absolute()  # users' code may change the directory later
     if kind not in (int, float) and isinstance(value, typing.get_origin(kind) or kind):
         return value
     raise ValueError(value)

@@ -4,16 +4,11 @@ from typing import TypeVar
 
 ClassT = TypeVar("ClassT", bound=type)
 
-#: By module and name. Reading a file builds only these, so it imports and runs nothing.
-STORABLE: dict[str, type] = {}
+#: Reading a file builds objects only of these, of models and of named tuples.
+STORABLE: list[type] = []
 
 
 def storable(kind: ClassT) -> ClassT:
-    """Let a plugin remember objects of this class. They are stored as their attributes."""
-    STORABLE[stored_name(kind)] = kind
+    """Let a plugin or model remember objects of this class. They are stored as their attributes."""
+    STORABLE.append(kind)
     return kind
-
-
-def stored_name(kind: type) -> str:
-    """The name under which a file knows a storable class."""
-    return f"{kind.__module__}:{kind.__qualname__}"

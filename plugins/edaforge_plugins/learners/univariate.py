@@ -1,6 +1,5 @@
 """Independent variables, learned afresh (UMDA) or incrementally (PBIL)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +27,7 @@ class Univariate(ef.Learner):
         )
 
     domains = ("discrete", "real", "mixed")
+    remembers = ("_restarts",)
     _restarts = 0
 
     def fit(self, data: np.ndarray, space: Any, context: ef.Context) -> ef.Model:
@@ -62,12 +62,6 @@ class Univariate(ef.Learner):
         before = last.probabilities if isinstance(last, ef.BayesianNetwork) else uniform
         blend = (1 - rate) * before + rate * estimate.probabilities
         return ef.BayesianNetwork.from_arrays(space, dag, blend)
-
-    def get_state(self) -> dict[str, Any]:
-        return {"restarts": self._restarts}
-
-    def set_state(self, state: Mapping[str, Any]) -> None:
-        self._restarts = state["restarts"]
 
 
 def _blended(last: ef.Model | None, estimate: ef.MixedNetwork, rate: float) -> ef.MixedNetwork:

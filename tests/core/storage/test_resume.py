@@ -33,7 +33,7 @@ def test_the_folder_holds_the_run(folder):
     direct = ef.minimize(value, BITS, generations=3, **SETTINGS)
     assert same_course(ef.load_run(folder).result, direct)
     summary = json.loads((folder / "result.json").read_text())
-    assert (summary["x"], summary["seed"], summary["format_version"]) == (direct.x.tolist(), 4, 1)
+    assert (summary["x"], summary["seed"], summary["format_version"]) == (direct.x.tolist(), 4, 2)
     with (folder / "history.csv").open() as file:
         assert [float(row["mean"]) for row in csv.DictReader(file)] == direct.history[
             "mean"
@@ -45,7 +45,9 @@ def test_the_folder_holds_the_run(folder):
 def test_a_finished_run_takes_a_larger_budget_on_another_backend(folder):
     resumed = ef.minimize(lambda x: value(x), resume=folder, generations=8, plugins="threads")
     assert same_course(resumed, ef.minimize(value, BITS, generations=8, **SETTINGS))
-    assert ef.minimize(lambda x: 1 / 0, resume=folder).nit == 8
+    calls = []
+    assert ef.minimize(lambda x: calls.append(x) or value(x), resume=folder).nit == 8
+    assert len(calls) == 1  # which shows that this other function gives the same values
 
 
 @pytest.mark.parametrize("space", [ef.Binary(40), ef.Real(-1, 1, size=5)], ids=["bits", "reals"])
@@ -156,6 +158,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(folder, monkeypatch):
     with pytest.raises(OSError, match="No space.*checkpoint") as caught:
         ef.minimize(value, resume=folder, generations=9, callback=then_fill)
     assert caught.value.result.nit >= 4
+    assert ef.load_run(folder).result.nfev == caught.value.result.nfev  # the journal has them
     assert ef.load_run(folder).result.nit == 3 and not list(folder.glob(".*.partial"))
 
 
