@@ -1,6 +1,6 @@
 """Belief propagation beside PGMax: messages per second, and MAP values on the public UAI files.
 
-`python -m tests.benchmarks.propagation` prints the table of docs/inference.md.
+`python -m tests.benchmarks.propagation` prints the tables of docs/benchmarks/inference.md.
 """
 
 import csv
@@ -209,25 +209,32 @@ def _timed(graph, algorithm, **keywords):
     return answer, f"{1e3 * (time.process_time() - start):.1f}"
 
 
-def _marginal_cells(path, graph, evidence, exact):
-    answer, milliseconds = _timed(graph, "sum-product", evidence=evidence, exact=exact)
-    if path.with_suffix(".uai.MAR").exists():
-        truth = reference_marginals(path, graph)
-    else:
-        truth = np.concatenate(list(ef.propagate(graph, evidence=evidence, exact=True).beliefs))
-    error = np.abs(np.concatenate(list(answer.beliefs)) - truth).mean()
-    return f"{error:.0e}" + ("" if answer.converged else " †"), milliseconds
-
-
-def table_lines(folder):
+def map_lines(folder):
     for path, graph, evidence, best, proven in public_models(folder):
         answer, milliseconds = _timed(graph, "max-product", evidence=evidence, exact=True)
         cells = [path.stem, graph.n_variables, f"{best:.3f}" + ("" if proven else " ‡")]
         cells += [f"{answer.log_value:.3f}", milliseconds, f"{pgmax_map(graph, evidence):.3f}"]
-        for exact in True, False:
-            cells += _marginal_cells(path, graph, evidence, exact)
         yield "| " + " | ".join(map(str, cells)) + " |"
 
 
+def marginal_lines(folder):
+    """Plain messages, the default, and the default with elimination capped lower and lower."""
+    for path, graph, evidence, _, _ in public_models(folder):
+        if not path.with_suffix(".uai.MAR").exists():
+            continue
+        truth, cells, slowest = reference_marginals(path, graph), [path.stem], 0.0
+        for cap in 0, None, 1e5, 1e4:
+            start = time.process_time()
+            answer = ef.propagate(graph, evidence=evidence, exact=cap != 0, max_entries=cap)
+            slowest = max(slowest, time.process_time() - start)
+            errors = np.abs(np.concatenate(list(answer.beliefs)) - truth)
+            stated = "" if answer.error is None else f" ({answer.error:.3f})"
+            cells.append(
+                "exact" if answer.exact else f"{errors.mean():.4f}, {errors.max():.3f}{stated}"
+            )
+        yield "| " + " | ".join([*cells, f"{slowest:.1f}"]) + " |"
+
+
 if __name__ == "__main__":
-    print(*table_lines(instance_folder()), sep="\n")
+    for lines in map_lines, marginal_lines:
+        print(*lines(instance_folder()), "", sep="\n")

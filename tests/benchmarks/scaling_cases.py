@@ -90,6 +90,18 @@ def learning():
         learner = ef.plugin(name)
         yield from data_cases(f"learner `{name}`", learner.domains, partial(partial, learner.learn))
 
+    def prepare(rows, folder):
+        return partial(ef.plugin("pc").learn, *dense_bits(rows))
+
+    yield Case("learner `pc`, 100 bits that all depend", (1000, 10_000, 100_000), "rows", prepare)
+
+
+def dense_bits(rows, n=100):
+    """Noisy signs of one hidden value, so that no set of variables separates any pair."""
+    rng = np.random.default_rng(7)
+    values = 0.8 * rng.standard_normal((rows, 1)) + rng.standard_normal((rows, n))
+    return (values > 0).astype(np.uint8), ef.Binary(n)
+
 
 def sampling():
     def make_call(data, space):

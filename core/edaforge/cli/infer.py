@@ -25,13 +25,14 @@ _TUNING = (
     "cache_size",
     "max_messages",
 )
+_LIMITS = ("effort", "max_entries")
 _SHOWN = 40  # variables in a summary
 
 
 @dataclass(frozen=True)
 class _Extras:
     top: int | None = option(None, "For map: list this many of the best assignments.", minimum=1)
-    seed: int = option(0, "Seeds the MAP search.", minimum=0)
+    seed: int = option(0, "Seeds the MAP search and sampling.", minimum=0)
     workers: int | None = option(None, "Threads to propagate on.")
 
 
@@ -48,9 +49,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--config", type=Path, metavar="FILE", help="Settings in TOML (MODEL.toml, if it exists)."
     )
     parser.add_argument(
-        "--plain", action="store_true", help="Only pass messages: no elimination and no search."
+        "--plain",
+        action="store_true",
+        help="Only pass messages, as in the paper.",
     )
-    for name in (*_TUNING, "effort"):
+    for name in (*_TUNING, *_LIMITS):
         help = Settings.__dataclass_fields__[name].metadata["help"]
         parser.add_argument(f"--{name.replace('_', '-')}", metavar="VALUE", help=help)
     common.add_declared_flags(parser, _Extras)
@@ -90,11 +93,11 @@ def _keywords(args: argparse.Namespace) -> tuple[str, dict[str, Any]]:
     beside = [Path(f"{args.model}.toml"), args.model.parent / f"{args.model.stem}.toml"]
     args.config = args.config or next((path for path in beside if path.is_file()), None)
     keywords = read_settings(args.config) if args.config else {}
-    keywords |= {name: value for name in (*_TUNING, "effort") if (value := getattr(args, name))}
+    keywords |= {name: value for name in (*_TUNING, *_LIMITS) if (value := getattr(args, name))}
     asks_marginals = "algorithm" in keywords and not Settings.checked(**keywords).maximise
     task = args.task or ("mar" if asks_marginals else "map")
     # Whoever says how messages are to pass wants them passed.
-    keywords.setdefault("exact", keywords.keys() <= {"algorithm", "effort"})
+    keywords.setdefault("exact", keywords.keys() <= {"algorithm", "sample", *_LIMITS})
     if args.plain:
         keywords |= {"exact": False, "effort": 0}
     return task, keywords | {"algorithm": "max-product" if task == "map" else "sum-product"}
@@ -113,8 +116,11 @@ def _solve(
     report: dict[str, Any] = {"task": task}
     if task == "mar":
         report["marginals"] = [belief.tolist() for belief in answer.beliefs]
+        report["error"] = answer.error
+        report["errors"] = None if answer.errors is None else answer.errors.tolist()
     elif task == "pr":
         report["log_partition"] = answer.log_partition
+        report["error"] = answer.log_partition_error
     elif answer.assignment is None:
         raise InputError("No assignment of positive probability was found. Raise --effort.")
     else:
@@ -146,6 +152,16 @@ def _competition_format(report: dict[str, Any]) -> str:
     return f"{report['task'].upper()}\n{' '.join(f'{number:.12g}' for number in numbers)}\n"
 
 
+def _accuracy(report: dict[str, Any]) -> str:
+    if report["exact"]:
+        return "exact"
+    if report["error"] is None:
+        return "an approximation by sum-product, of unknown error"
+    if report["task"] == "pr":
+        return f"an estimate, with a standard error of {report['error']:.2g}"
+    return f"an estimate, whose largest error is about {report['error']:.2g}"
+
+
 def _print_summary(report: dict[str, Any]) -> None:
     size = report["variables"]
     rows = [
@@ -166,7 +182,7 @@ def _print_summary(report: dict[str, Any]) -> None:
             rows += [("log value", f"{found['log_value']:.6f}"), ("assignment", states)]
         rows.insert(len(rows) - 2 * len(report.get("top", [report])), ("result", proof))
     else:
-        rows.append(("result", "exact" if report["exact"] else "an approximation by sum-product"))
+        rows.append(("result", _accuracy(report)))
     if report["task"] == "pr":
         log = report["log_partition"]
         rows.append(("log partition", f"{log:.6f} (base 10: {log / math.log(10):.6f})"))

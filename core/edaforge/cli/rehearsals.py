@@ -137,7 +137,7 @@ def _inferences() -> Iterator[Run]:
         dense = ef.FactorGraph.from_blocks([states] * 30, [(pairs, tables)])
         chain = ef.FactorGraph.from_blocks([states] * 3, [([[0, 1], [1, 2]], tables[1:3])])
         for graph, algorithm in itertools.product((dense, chain), ("sum-product", "max-product")):
-            ways: list[dict[str, Any]] = [{}, {"exact": True}, {"start": "all"}]
+            ways: list[dict[str, Any]] = [{}, {"exact": True, "max_entries": 1e4}, {"start": "all"}]
             for way in ways:
                 yield functools.partial(_infer, graph, algorithm, way)
         yield functools.partial(inference.most_probable, dense, 2, effort=0.01)

@@ -13,11 +13,12 @@ from edaforge.inference.wiring import Floats, Ints
 from edaforge.models.factor_graph import FactorGraph
 from edaforge.support.errors import InputError
 
-Reason = Literal["stable", "exact", "cycle", "max_messages", "max_iterations", "stalled"]
+Reason = Literal["stable", "exact", "sampled", "cycle", "max_messages", "max_iterations", "stalled"]
 
 _MESSAGES = {
     "stable": "Converged: the messages are stable.",
     "exact": "Solved exactly by variable elimination.",
+    "sampled": "Estimated by sampling, since exact elimination is too wide.",
     "cycle": "Not converged: some nodes repeat a cycle of messages.",
     "max_messages": "Not converged: some nodes calculated the most messages allowed.",
     "max_iterations": "Not converged: the messages still changed in the last iteration allowed.",
@@ -53,6 +54,15 @@ class Answer:
     #: Why each variable, and then each factor, stopped. None unless nodes ran one by one.
     node_status: np.ndarray | None = field(default=None, repr=False)
     _partition: Callable[[], float] | None = field(default=None, repr=False)
+    #: For each variable, the largest standard error of its beliefs. None for loopy messages alone.
+    errors: Floats | None = field(default=None, repr=False)
+    #: The standard error of `log_partition`, where that is known.
+    log_partition_error: float | None = None
+
+    @property
+    def error(self) -> float | None:
+        """An estimate of the largest error of any belief: two standard errors of the worst."""
+        return None if self.errors is None else min(2 * float(self.errors.max()), 1.0)
 
     @property
     def converged(self) -> bool:
@@ -91,7 +101,7 @@ class Answer:
 
     @cached_property
     def log_partition(self) -> float:
-        """The natural log of the sum over all assignments: Bethe's estimate, unless `exact`."""
+        """The natural log of the sum over all assignments: exact, sampled, or Bethe's estimate."""
         if self._partition is None:
             raise NoPartitionError("The log-partition needs algorithm='sum-product'.")
         return self._partition()

@@ -125,7 +125,7 @@ class Blocks:
 
     def settle(self, states: Ints, largest: float, budget: float = np.inf) -> Ints:
         """Make two moves on `states`, in place, with tables of up to this size."""
-        policy = Policy(max(float(largest), self.least_table), True, False, np.inf)
+        policy = Policy(max(float(largest), self.least_table), True, False, np.inf, np.inf)
         for _ in range(2):
             self._move(states, policy, budget)
         return states

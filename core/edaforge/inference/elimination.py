@@ -46,7 +46,7 @@ def cheap_order(graph: FactorGraph, entries: float) -> Order | None:
     planner, rng = planner_for(graph.wiring, size), np.random.default_rng(0)
     spent = 0
     for _ in range(_ATTEMPTS):
-        policy = Policy(budget / 4, False, True, float(budget))
+        policy = Policy(budget / 4, False, True, float(budget), float(budget))
         cost = plan(graph.wiring, planner, np.arange(size), rng.random(size), policy)
         spent += cost.work
         if cost.steps >= 0 and (best is None or cost.entries < best.cost.entries):
@@ -54,6 +54,25 @@ def cheap_order(graph: FactorGraph, entries: float) -> Order | None:
         if 20 * spent > (best.cost.entries if best else budget):
             break
     return best
+
+
+def any_order(graph: FactorGraph, work: float) -> Ints:
+    """The best of a few min-fill orders, however wide. Past `work`, the rest come unsorted."""
+    size, rng = graph.n_variables, np.random.default_rng(0)
+    planner = planner_for(graph.wiring, size)
+    policy = Policy(np.inf, False, True, np.inf, float(work))
+    best, least, spent = None, np.inf, 0
+    for _ in range(_ATTEMPTS):
+        planner.order[:] = -1
+        cost = plan(graph.wiring, planner, np.arange(size), rng.random(size), policy)
+        if best is None or (cost.steps >= 0 and cost.entries < least):
+            best, least = planner.order[planner.order >= 0], cost.entries
+        spent += cost.work
+        if spent > work or cost.steps < 0:
+            break
+    assert best is not None
+    rest = graph.traversal.variables[::-1]
+    return np.concatenate((best, rest[~np.isin(rest, best)]))
 
 
 def _leaves_first(graph: FactorGraph) -> Order:

@@ -10,6 +10,7 @@ from edaforge.inference.compiling import helper, inline, scalar_kernel, view
 from edaforge.inference.wiring import Floats, Ints, Wiring
 
 _POOL, _STAMP, _WORK = range(3)  # the slots of Planner.counters
+_PAST_ANY_LIMIT = 2.0**40  # table entries
 
 
 class Planner(NamedTuple):
@@ -34,7 +35,8 @@ class Policy(NamedTuple):
     largest: float  # the most entries that one step's joint table may have
     clamp: bool  # whether to leave variables out, or else give up, when a table is too large
     least_fill: bool  # choose by the fewest new edges, not by the smallest table
-    budget: float  # give up beyond this many entries in all, or steps of ordering
+    entries: float  # give up beyond this many in all
+    work: float  # give up beyond this many steps of ordering
 
 
 class Cost(NamedTuple):
@@ -85,7 +87,7 @@ def _plan(
     for node in range(size):
         planner.scores[node] = _score(planner, node, jitter[node], policy)
         planner.winners[size + node] = node
-        if planner.counters[_WORK] > policy.budget:  # each neighbour of a hub reads all the others
+        if planner.counters[_WORK] > policy.work:  # each neighbour of a hub reads all the others
             return -1, 0.0, 0.0, 0, 0.0, planner.counters[_WORK]
     for match in range(size - 1, 0, -1):
         _play(planner, match)
@@ -102,7 +104,7 @@ def _plan(
             separators, largest = separators + planner.degrees[node], max(largest, table)
         elif policy.clamp:
             node = _busiest(planner, node, jitter)
-        within_budget = max(entries, planner.counters[_WORK]) <= policy.budget
+        within_budget = entries <= policy.entries and planner.counters[_WORK] <= policy.work
         if not ((fits or policy.clamp) and within_budget and _take_out(planner, node, fits)):
             return -1, entries, stored, separators, largest, planner.counters[_WORK]
         _rescore(planner, size, node, np.inf)
@@ -142,8 +144,8 @@ def _list_neighbours(graph: Wiring, planner: Planner, region: Ints) -> None:
 
 @inline
 def _table_size(planner: Planner, node: int) -> float:
-    if planner.degrees[node] > 40:  # past any limit, so a hub need not be read
-        return 2.0**40 * planner.degrees[node]  # type: ignore[no-any-return]
+    if planner.degrees[node] > 40:  # a hub need not be read
+        return _PAST_ANY_LIMIT * planner.degrees[node]  # type: ignore[no-any-return]
     size = planner.states[node]
     for neighbour in _neighbours(planner, node):
         size *= planner.states[neighbour]
@@ -155,7 +157,7 @@ def _score(planner: Planner, node: int, jitter: float, policy: Policy) -> float:
     table, degree = _table_size(planner, node), planner.degrees[node]
     if not policy.least_fill:
         return table * (1 + 3 * jitter)
-    if table > policy.largest:
+    if table > min(policy.largest, _PAST_ANY_LIMIT):
         return table * 1e6
     planner.counters[_STAMP] += 1
     stamp, missing = planner.counters[_STAMP], degree * (degree - 1)

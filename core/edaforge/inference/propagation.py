@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import os
 from collections.abc import Callable, Mapping
@@ -14,6 +15,7 @@ from edaforge.inference import search
 from edaforge.inference.answer import Answer, probabilities
 from edaforge.inference.decoding import bethe_log_partition, decode, level, log_values
 from edaforge.inference.elimination import Order, cheap_order, solve
+from edaforge.inference.estimation import blend, estimate
 from edaforge.inference.node_run import node_run
 from edaforge.inference.restriction import Restricted, allowed_states, restrict
 from edaforge.inference.runs import Messages, Run
@@ -22,9 +24,8 @@ from edaforge.inference.tile_run import suits_tiles, tile_run
 from edaforge.inference.wiring import Flags, Floats, Ints
 from edaforge.models.factor_graph import FactorGraph, as_factor_graph
 from edaforge.parallel.backend import Backend
+from edaforge.support.blas import single_threaded_blas
 from edaforge.support.errors import InputError
-
-_EXACT_ENTRIES = 1e8  # at an effort of 1
 
 # On a small graph, messages that oscillate decode much better at some moments than at others.
 # On a large one such luck averages out, and one decoding at the end does as well.
@@ -53,8 +54,8 @@ def propagate(
 
     `algorithm` is "sum-product", the default, or "max-product". The further keywords are the
     fields of `Settings`, and override those in the TOML file `config`. `evidence` maps variables
-    to their observed states, and `rng` seeds the MAP search. `plugins` or `workers` choose a
-    backend, which never changes the answer.
+    to their observed states, and `rng` seeds the MAP search and sampling. `plugins` or `workers`
+    choose a backend, which never changes the answer.
     """
     given = {} if config is None else read_settings(config)
     given |= settings if algorithm is None else {**settings, "algorithm": algorithm}
@@ -105,11 +106,26 @@ def infer_within(
     """As `infer`, over the allowed states. Without `improve`, no search follows the messages."""
     if settings.exact and settings.fixed_messages:
         raise InputError("Exact elimination passes no messages, so it cannot keep any fixed.")
-    if settings.exact:
-        restricted = restrict(graph, allowed)
-        order = cheap_order(restricted.graph, _EXACT_ENTRIES * settings.full_effort)
-        if order:
-            return _eliminate(restricted, order, settings)
+    if not settings.exact:
+        return _pass_messages(graph, allowed, settings, rng, backend, improve)
+    restricted = restrict(graph, allowed)
+    if order := cheap_order(restricted.graph, settings.entry_limit):
+        return _eliminate(restricted, order, settings)
+    answer = _pass_messages(graph, allowed, settings, rng, backend, improve)
+    if settings.maximise or answer.exact or not settings.sample or settings.full_effort == 0:
+        return answer
+    with single_threaded_blas():
+        return _with_samples(answer, restricted, settings, search.generator_for(rng), backend)
+
+
+def _pass_messages(
+    graph: FactorGraph,
+    allowed: Flags,
+    settings: Settings,
+    rng: Any,
+    backend: Backend,
+    improve: bool,
+) -> Answer:
     restricted = restrict(graph, allowed, keep_edges=settings.per_node)
     inner = restricted.graph
     with _start(restricted, settings, backend) as run:
@@ -144,7 +160,42 @@ def infer_within(
         optimal,
         node_status if settings.per_node else None,
         None if settings.maximise else functools.partial(_bethe, inner, to_factors, totals),
+        **(_no_errors(graph) if exact else {}),
     )
+
+
+def _with_samples(
+    answer: Answer,
+    restricted: Restricted,
+    settings: Settings,
+    rng: np.random.Generator,
+    backend: Backend,
+) -> Answer:
+    """The answer of the messages, corrected by as many samples as the effort allows."""
+    graph = restricted.graph
+    sampled = estimate(graph, settings.entry_limit, settings.full_effort, rng, backend)
+    if sampled is None:
+        return answer
+    beliefs = probabilities(answer.graph, answer.log_beliefs)[restricted.alive]
+    with np.errstate(divide="ignore"):
+        log_beliefs = np.log(blend(graph, sampled, beliefs))
+    likeliest = np.empty(graph.n_variables, np.int64)
+    level(graph.wiring, log_beliefs, likeliest)
+    states = search.make_possible(graph, likeliest, log_beliefs, settings.full_effort)
+    log_partition, error = sampled.log_partition or (answer.log_partition, None)
+    return dataclasses.replace(
+        answer,
+        log_beliefs=restricted.widen(log_beliefs, -np.inf),
+        assignment=answer.assignment if states is None else restricted.original_states(states),
+        reason="sampled",
+        errors=np.maximum.reduceat(sampled.errors, graph.wiring.state_offsets[:-1]),
+        log_partition_error=error,
+        _partition=functools.partial(float, log_partition),
+    )
+
+
+def _no_errors(graph: FactorGraph) -> dict[str, Any]:
+    return {"errors": np.zeros(graph.n_variables), "log_partition_error": 0.0}
 
 
 def _sweeps_tree(graph: FactorGraph, settings: Settings) -> bool:
@@ -230,4 +281,5 @@ def _eliminate(restricted: Restricted, order: Order, settings: Settings) -> Answ
         exact=True,
         optimal=settings.maximise,
         _partition=None if settings.maximise else functools.partial(float, log_total),
+        **_no_errors(graph),
     )

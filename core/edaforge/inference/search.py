@@ -58,7 +58,7 @@ def maximise(
     if order:
         states = solve(graph, order, maximise=True, marginals=False).assignment
     else:
-        generator = _generator(rng)
+        generator = generator_for(rng)
         budget = effort * _full_work(graph)
         first = (
             generator.integers(graph.cardinalities)
@@ -83,7 +83,7 @@ def _full_work(graph: FactorGraph) -> float:
     return max(_SEARCH_WORK, _WORK_PER_VARIABLE * graph.n_variables)
 
 
-def _generator(rng: Any) -> np.random.Generator:
+def generator_for(rng: Any) -> np.random.Generator:
     try:
         return np.random.default_rng(rng)
     except (TypeError, ValueError):

@@ -12,6 +12,7 @@ from edaforge.support.options import build_options, option
 Nodes = int | str | Sequence[int | str]
 
 _ITERATIONS = 500
+_ENTRIES = 1e8  # at an effort of 1
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,15 @@ class Settings:
     exact: bool = option(
         False, "Eliminate variables instead of passing messages, if that is cheap."
     )
+    max_entries: float | None = option(
+        None, "With exact: the most table entries in all; none is 1e8 times the effort.", minimum=0
+    )
+    sample: bool = option(
+        True, "With exact: where elimination is too wide, estimate marginals by sampling."
+    )
     effort: float | None = option(
         None,
-        "Scales the work of elimination and MAP search; 0 is plain. "
+        "Scales the work of elimination, sampling and MAP search; 0 is plain. "
         "None is 1, or less if the messages are cut short.",
         minimum=0,
         maximum=1e6,
@@ -113,6 +120,10 @@ class Settings:
     def full_effort(self) -> float:
         """The effort where nothing holds it back."""
         return 1.0 if self.effort is None else self.effort
+
+    @property
+    def entry_limit(self) -> float:
+        return _ENTRIES * self.full_effort if self.max_entries is None else self.max_entries
 
     @property
     def has_rules(self) -> bool:

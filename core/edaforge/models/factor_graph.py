@@ -244,7 +244,7 @@ class FactorGraph(Model):
     def _log_partition(self) -> float:
         from edaforge.inference import propagate
 
-        answer = propagate(self, exact=True, max_iterations=1)
+        answer = propagate(self, exact=True, sample=False, max_iterations=1)
         if not answer.exact:
             raise InputError("This graph is too wide to normalise exactly. Use log_value.")
         return answer.log_partition

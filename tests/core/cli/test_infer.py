@@ -82,3 +82,14 @@ def test_a_mistake_gets_one_line(infer, flags, words):
 def test_impossible_evidence(infer):
     write_uai(GRAPH.observing({3: 0}), "model.uai")
     assert "impossible" in infer("--evidence seen.evid", status=2)
+
+
+def test_too_wide_a_model_gets_an_estimate_with_its_error(infer, monkeypatch):
+    monkeypatch.setattr("edaforge.inference.estimation._LEAST_EFFORT", 0.0)
+    capped = "--max-entries 10 --effort 0.01"
+    report = json.loads(infer(f"--task mar --json {capped}"))
+    wrong = np.abs(np.concatenate(report["marginals"]) - marginals(joint(GRAPH))).max()
+    assert (report["reason"], len(report["errors"])) == ("sampled", 7)
+    assert wrong < 2 * report["error"] < 0.1
+    assert "standard error" in infer(f"--task pr {capped}")
+    assert "unknown error" in infer("--task mar --plain")

@@ -150,7 +150,7 @@ def test_a_hub_costs_ordering_no_more_than_its_budget():
     assert found.optimal
     assert found.log_value == pytest.approx(tables.max(axis=2).sum(axis=0).max())
     planner, region = ordering.planner_for(star.wiring, size + 1), np.arange(size + 1)
-    policy = ordering.Policy(1e6, False, True, 1e6)
+    policy = ordering.Policy(1e6, False, True, 1e6, 1e6)
     assert ordering.plan(star.wiring, planner, region, np.zeros(size + 1), policy).work < 2e6
 
 

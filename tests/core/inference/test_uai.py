@@ -104,7 +104,7 @@ def test_public_models_against_their_references(instances):
     for path, graph, evidence, best, _ in public_models(instances):
         found = ef.propagate(graph, "max-product", evidence=evidence, effort=0.5)
         assert found.log_value >= best - 1e-5, path.name
-        answer = ef.propagate(graph, evidence=evidence, exact=True, effort=0.2)
+        answer = ef.propagate(graph, evidence=evidence, exact=True, sample=False, effort=0.2)
         if answer.exact and path.with_suffix(".uai.MAR").exists():
             assert flat(answer) == pytest.approx(reference_marginals(path, graph), abs=1e-5)
             stated = float(path.with_suffix(".uai.PR").read_text().split()[1])
