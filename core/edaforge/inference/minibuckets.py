@@ -195,7 +195,8 @@ class _Tree:
     def _slots(self) -> list[int]:
         """Each step's place in the frontier, from the last step that is given it back to itself."""
         slot_of: dict[int, int] = {}
-        free, used = [], 0
+        free: list[int] = []
+        used = 0
         for step, bucket in enumerate(self.buckets):
             # Its own slot is written only after the others have been read, so it is freed first.
             for member in [step, *sorted({given for mini in bucket for given in mini.steps[1:]})]:

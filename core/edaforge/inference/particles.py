@@ -30,7 +30,7 @@ class Particles(NamedTuple):
         for step, kept in zip(guide.steps[::-1], self.history[::-1], strict=True):
             parents, states = np.divmod(kept[: len(weights)], step.states)
             found[step.variable] = np.bincount(states, weights, step.states)
-            weights = np.bincount(parents, weights)
+            weights = np.bincount(parents, weights).astype(np.float64, copy=False)
         return np.concatenate([found[variable] for variable in sorted(found)])
 
     def draw(self, guide: Guide, count: int, rng: np.random.Generator) -> Ints:

@@ -4,6 +4,7 @@ import functools
 import gc
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -39,7 +40,8 @@ def kernel(
     # A function with no Python entry point is cached as part of its callers.
     if cache and not settings.get("no_cpython_wrapper") and not numba.config.DISABLE_JIT:
         if numba.config.CACHE_LOCATOR_CLASSES:  # The user's own rules for where and how long.
-            compiled.enable_caching()
+            with suppress(RuntimeError):  # None of them applies.
+                compiled.enable_caching()
         else:
             compiled._cache = KernelCache(compiled)
     _kernels.add(compiled)

@@ -15,9 +15,10 @@ from types import CodeType, FunctionType, ModuleType
 import llvmlite
 import numba
 import numpy as np
-from numba.core import types
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
+from numba.core.types.abstract import Type
+from numba.core.types.containers import BaseTuple
 
 # A version stands for the source of these, and of Python's own library.
 _TOOLS = {tool.__name__: tool.__version__ for tool in (llvmlite, numba, np)}
@@ -85,11 +86,11 @@ def _describe(value: object, seen: set[object]) -> Iterator[str | bytes]:
             yield from _describe(item, seen)
     elif isinstance(value, set | frozenset):
         yield repr(sorted(map(repr, value)))
-    elif isinstance(value, types.BaseTuple):
+    elif isinstance(value, BaseTuple):
         yield from _describe((getattr(value, "instance_class", None), value.types), seen)
     elif isinstance(value, int | float | complex | str | bytes | np.generic | np.dtype):
         yield repr(value)
-    elif isinstance(value, types.Type):
+    elif isinstance(value, Type):
         yield value.name
     else:
         yield source_digest(getattr(value, "__module__", None))
