@@ -12,6 +12,8 @@ from edaforge.models.gaussian_kernels import RIDGE
 from edaforge.spaces.conditions import requirements
 from edaforge.spaces.mixed import Mixed
 
+_BLOCK_ENTRIES = 1 << 20
+
 
 class Sample(NamedTuple):
     """The rows of a mixed space to which some variables apply."""
@@ -43,13 +45,11 @@ class Sample(NamedTuple):
             return cls(rows, np.zeros(len(present)), np.ones(len(present)), present)
         return cls(rows, *mean_and_scale(rows), present)
 
-    def standardised(self, columns: np.ndarray) -> np.ndarray:
-        """Those columns, with mean 0 and variance 1; a constant one is 0."""
-        return (self.rows[:, columns] - self.mean[columns]) / self.scale[columns]
-
     def design(self, columns: np.ndarray) -> np.ndarray:
-        """A column of ones, and then those columns standardised."""
-        return np.column_stack((np.ones(len(self.rows)), self.standardised(columns)))
+        """A column of ones, and then those columns with mean 0 and variance 1, or all 0."""
+        design = np.ones((len(self.rows), 1 + len(columns)))
+        design[:, 1:] = (self.rows.take(columns, axis=1) - self.mean[columns]) / self.scale[columns]
+        return design
 
 
 def cell_sums(values: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray:
@@ -67,8 +67,15 @@ def cell_sums(values: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray:
 def cell_moments(design: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray:
     """For each cell, design' design over its rows. Entry [0, 0] is the number of those."""
     side = design.shape[1]
-    products = (design[:, :, None] * design[:, None, :]).reshape(len(design), side * side)
-    return cell_sums(products, cells, count).reshape(count, side, side)
+    first, second = np.nonzero(np.tri(side))
+    sums, step = np.zeros((count, len(first))), _BLOCK_ENTRIES // len(first) + 1
+    for start in range(0, len(design), step):
+        block = design[start : start + step]
+        products = block.take(first, axis=1) * block.take(second, axis=1)
+        sums += cell_sums(products, cells[start : start + step], count)
+    moments = np.empty((count, side, side))
+    moments[:, first, second] = moments[:, second, first] = sums
+    return moments
 
 
 def topped_up(moments: np.ndarray, pooled: np.ndarray) -> np.ndarray:
