@@ -102,14 +102,15 @@ def _of_solutions(of_rows: Callable[..., Any]) -> Callable[..., Any]:
     """Lets a subclass's `log_probability` take solutions and tables as well as rows."""
 
     @functools.wraps(of_rows)
-    def log_probability(model: Model, xs: Any) -> Any:
+    def log_probability(model: Model, xs: Any, *more: Any, **keywords: Any) -> Any:
         encoding = model.encoding
         if encoding is None and is_table(xs):
             encoding = Encoding(model.space)
         if encoding is None:
-            return of_rows(model, xs)
+            return of_rows(model, xs, *more, **keywords)
         rows, is_single = encoded_solutions(encoding, xs)
-        logs = of_rows(model.without_encoding(), rows) + encoding.log_jacobian(rows)
+        logs = of_rows(model.without_encoding(), rows, *more, **keywords)
+        logs = logs + encoding.log_jacobian(rows)
         return float(logs[0]) if is_single else logs
 
     return log_probability

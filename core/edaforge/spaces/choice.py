@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import numbers
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -95,9 +94,11 @@ class Choice(Variable):
         A file holds only text, and the program that read it may have made numbers of that.
         """
         if not isinstance(cell, str):
-            if self.position(cell) >= 0 or not isinstance(cell, numbers.Real | np.bool_):
+            if self.position(cell) >= 0:
                 return cell
-            return self._by_text.get(str(cell), self._by_text.get(f"{float(cell):.17g}", cell))
+            whole = isinstance(cell, float) and cell.is_integer()
+            texts = [str(plain(cell)), str(int(cell) if whole else cell)]
+            return next((self._by_text[text] for text in texts if text in self._by_text), cell)
         for text in (cell, cell.strip()):
             if text in self._by_text:
                 return self._by_text[text]

@@ -69,6 +69,13 @@ def test_names_states_and_their_types_come_back(tmp_path):
     pd.testing.assert_frame_equal(*drawn)
 
 
+def test_binned_columns_come_back_as_text_that_matches_their_frame(tmp_path):
+    frame = pd.DataFrame({"age": pd.cut([5, 20, 30, 70], [0, 18, 65, 120])})
+    ef.save_model(ef.plugin("univariate", smoothing=0).learn(frame), tmp_path / "model.bif")
+    logs = ef.load_model(tmp_path / "model.bif").log_probability(frame)
+    np.testing.assert_allclose(np.exp(logs), [0.25, 0.5, 0.5, 0.25])
+
+
 def test_an_unnamed_model_stays_one_of_arrays(tmp_path):
     model = ef.BayesianNetwork(ef.Binary(2), [[1], []], [[[0.9, 0.1], [0.3, 0.7]], [0.6, 0.4]])
     for name in ("model.bif", "model.uai"):
