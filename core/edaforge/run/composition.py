@@ -61,7 +61,7 @@ def compose(named: Sequence[Plugin], setting: Setting) -> Composition:
         check_accepts(algorithm, setting)
     recipe = algorithm.recipe(setting) if algorithm else _recipe_without_algorithm(own, setting)
     offered = instantiate(recipe.plugins)
-    if algorithm is None:
+    if algorithm is None and offered:
         own = [part for part in own if part.kind != "search"]
     around = [part for part in own if part.kind in _RUN_KINDS]
     add_missing(around, (part for part in offered if part.kind in _RUN_KINDS))
@@ -78,6 +78,9 @@ def compose(named: Sequence[Plugin], setting: Setting) -> Composition:
 
 def _recipe_without_algorithm(named: Sequence[Plugin], setting: Setting) -> Recipe:
     searches = [part for part in named if part.kind == "search"]
+    steps = [part for part in named if part.kind in _MODEL_KINDS]
+    if steps and not any(search.for_one_run().adopt(step) for search in searches for step in steps):
+        return Recipe()  # the plain loop, which the searches then join
     if all(isinstance(search, Eda) for search in searches):
         return Recipe(searches)
     patience = 20_000 + 100 * setting.space.n
@@ -102,7 +105,7 @@ def _with_named(search: Search, named: Plugin, algorithm: Algorithm | None) -> A
     if search.adopt(named):
         return search
     if isinstance(named, Search):
-        return _portfolio(search, named)
+        return named.around(search) or _portfolio(search, named)
     owner = f"algorithm '{algorithm.name}'" if algorithm else f"search '{search.name}'"
     raise PluginError(
         f"On this space, {owner} has no place for the {named.kind} '{named.name}'. "

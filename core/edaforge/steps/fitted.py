@@ -15,6 +15,8 @@ from edaforge.steps.context import Context
 if TYPE_CHECKING:
     from edaforge.terms import Terms
 
+_DIFFERENCE = 1e-4  # of a number, or of 1 if that is more
+
 
 class FittedModel(Plugin):
     """Predicts one output from a row. A subclass implements `fit` and `predict`.
@@ -31,6 +33,13 @@ class FittedModel(Plugin):
     def check_space(self, space: Any) -> None:
         """Before any evaluation: raise an `InputError` if this space is beyond its limits."""
 
+    def focus(self, centre: np.ndarray, scale: np.ndarray, pairs: np.ndarray | None = None) -> None:
+        """Say where the next fits matter most. A model of the whole space may ignore it.
+
+        `scale` is each column's unit of distance from `centre`, and `pairs` are the only columns
+        that need to interact; None for any.
+        """
+
     @abstractmethod
     def fit(self, rows: np.ndarray, values: np.ndarray, context: Context) -> None:
         """Fit finite `values`, and measure `trust`. It may start from its last fit."""
@@ -46,6 +55,27 @@ class FittedModel(Plugin):
 
     def deviation(self, rows: np.ndarray) -> np.ndarray | None:
         """The standard deviation of each prediction, if the model knows it."""
+        return None
+
+    def derivatives(self, row: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """The prediction at one row of numbers, with its gradient and its Hessian.
+
+        By default they are differences of 2 n² + 2 n predictions.
+        """
+        sizes = _DIFFERENCE * np.maximum(np.abs(row), 1)
+        steps, hessian = np.diag(sizes), np.empty((len(row), len(row)))
+
+        def slopes(at: np.ndarray, first: int = 0) -> np.ndarray:
+            ahead, behind = self.predict(at + steps[first:]), self.predict(at - steps[first:])
+            return (ahead - behind) / (2 * sizes[first:])
+
+        for i, step in enumerate(steps):
+            change = slopes(row + step, i) - slopes(row - step, i)
+            hessian[i, i:] = hessian[i:, i] = change / (2 * sizes[i])
+        return float(self.predict(row[None])[0]), slopes(row), hessian
+
+    def pairs(self) -> np.ndarray | None:
+        """The columns i < j that interact, with shape (pairs, 2), if the model has found out."""
         return None
 
     def terms(self) -> Terms | None:

@@ -109,6 +109,10 @@ class Search(Plugin):
         self.parts = parts
         return adopted
 
+    def around(self, search: Search) -> Search | None:
+        """A copy that wraps `search`, if that is how it joins one; None to run beside it."""
+        return None
+
     def for_one_run(self) -> Self:
         return copy.deepcopy(self)
 

@@ -4,14 +4,16 @@ import edaforge as ef
 
 
 def recipe(setting: ef.Setting) -> ef.Recipe:
-    """An adaptive Gaussian led by models of the cost, with axis searches and restarts."""
-    from edaforge_plugins.learners.adaptive.rates import default_population
-
+    """A portfolio whose members each say, from the journal, when they want evaluations."""
+    members = [
+        ef.plugin("growing", search="guided-gaussian"),  # always; needs nothing but ranks
+        "survey",  # first, if the cost is a polynomial
+        "axis-search",  # when the run has stalled
+    ]
     n = setting.space.n
     return ef.Recipe(
-        plugins=["guided-gaussian", "mirrored", "axis-search", "growing"],
-        population=default_population(n),
-        unique=True,  # it applies where every variable is rounded
+        plugins=[ef.plugin("portfolio", members=members)],
+        unique=True,
         generations=None,
         max_evaluations=min(20_000 * n + 100 * n * n, 5_000_000),
         patience=2000 * n,

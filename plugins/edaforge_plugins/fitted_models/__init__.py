@@ -12,3 +12,13 @@ def edaforge_fitted_models() -> Iterator[Entry]:
         f"{__name__}.sparse_terms.fitting:SparseTerms",
         "A sum of few terms, each of a few discrete variables.",
     )
+    yield Entry(
+        "sparse-polynomial",
+        f"{__name__}.sparse_polynomial.model:SparsePolynomial",
+        "A sum of few polynomials, each in one or two numbers.",
+    )
+    yield Entry(
+        "local-quadratic",
+        f"{__name__}.local_quadratic:LocalQuadratic",
+        "A quadratic fitted to the nearest rows.",
+    )

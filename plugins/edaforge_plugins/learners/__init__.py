@@ -57,13 +57,3 @@ def edaforge_learners() -> Iterator[Entry]:
         f"{__name__}.fitness:FitnessLearner",
         "The cost as a sparse Markov network, from all evaluations.",
     )
-    yield Entry(
-        "adaptive-gaussian",
-        f"{__name__}.adaptive.learner:AdaptiveGaussian",
-        "A Gaussian adapted by ranks, with correlations in the groups of variables that it finds.",
-    )
-    yield Entry(
-        "guided-gaussian",
-        f"{__name__}.surrogate.learner:GuidedGaussian",
-        "adaptive-gaussian, led by a sparse polynomial and local quadratics where they predict.",
-    )

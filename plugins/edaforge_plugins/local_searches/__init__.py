@@ -18,8 +18,3 @@ def edaforge_local_searches() -> Iterator[Entry]:
         f"{__name__}.neighbours:Neighbours",
         "Also evaluates untried neighbours of the best rows.",
     )
-    yield Entry(
-        "axis-search",
-        f"{__name__}.axis_search:AxisSearch",
-        "Searches each whole axis through the best solution, once a search has finished.",
-    )

@@ -8,8 +8,3 @@ from edaforge import Entry, hookimpl
 @hookimpl
 def edaforge_restarts() -> Iterator[Entry]:
     yield Entry("doubling", f"{__name__}.doubling:Doubling", "Twice the population after a stall.")
-    yield Entry(
-        "growing",
-        f"{__name__}.growing:Growing",
-        "Restarts on reals, by turns with a larger population and a small one.",
-    )

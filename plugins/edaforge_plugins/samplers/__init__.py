@@ -18,8 +18,3 @@ def edaforge_samplers() -> Iterator[Entry]:
         f"{__name__}.model_search:ModelSearch",
         "The best rows of a fitness model, and random ones.",
     )
-    yield Entry(
-        "mirrored",
-        f"{__name__}.mirrored:Mirrored",
-        "Opposite pairs in orthogonal directions, from an adaptive Gaussian.",
-    )

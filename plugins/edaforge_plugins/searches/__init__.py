@@ -36,3 +36,28 @@ def edaforge_searches() -> Iterator[Entry]:
         f"{__name__}.linkage_mixing.search:LinkageMixing",
         "Members take linked groups of variables from each other.",
     )
+    yield Entry(
+        "adaptive-gaussian",
+        f"{__name__}.gaussian.search:AdaptiveGaussian",
+        "A Gaussian adapted by ranks, with correlations in the groups of variables that it finds.",
+    )
+    yield Entry(
+        "guided-gaussian",
+        f"{__name__}.gaussian.guided:GuidedGaussian",
+        "adaptive-gaussian, led by a local model of the cost where that predicts.",
+    )
+    yield Entry(
+        "growing",
+        f"{__name__}.growing:Growing",
+        "Restarts a search on reals, by turns with a larger population and a small one.",
+    )
+    yield Entry(
+        "survey",
+        f"{__name__}.survey:Survey",
+        "The minimum of a model of the whole box, fitted to rows spread over it.",
+    )
+    yield Entry(
+        "axis-search",
+        f"{__name__}.axis_search:AxisSearch",
+        "Searches each whole axis through the best solution, once the run has stalled.",
+    )

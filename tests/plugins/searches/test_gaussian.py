@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import multivariate_normal
+from scipy.stats import kstest, multivariate_normal
 
 import edaforge as ef
-from edaforge_plugins.learners.adaptive.box import Box
-from edaforge_plugins.learners.adaptive.linkage import Linkage
-from edaforge_plugins.learners.adaptive.model import GroupedGaussian
-from edaforge_plugins.learners.adaptive.shape import Shape
+from edaforge_plugins.searches.box import Box
+from edaforge_plugins.searches.gaussian.linkage import Linkage
+from edaforge_plugins.searches.gaussian.mirrored import mirrored_steps
+from edaforge_plugins.searches.gaussian.model import GroupedGaussian
+from edaforge_plugins.searches.gaussian.shape import Shape
 
 quick = settings(max_examples=40, deadline=None, derandomize=True)
 seeds = st.integers(0, 2**32)
@@ -52,7 +53,7 @@ def test_merged_and_stretched_groups_give_the_density_of_the_dense_covariance():
     rows, box = rng.normal(size=(5, 7)), Box(ef.Real(-100, 100, size=7))
     expected = multivariate_normal(np.zeros(7), covariance).logpdf(rows)
     for same in (shape, shape.merged(np.array([[0, 3]])), shape.all_merged()):
-        model = GroupedGaussian(box, np.zeros(7), scale, same, rows[:0])
+        model = GroupedGaussian(box, np.zeros(7), scale, same)
         assert model.log_probability(rows) == pytest.approx(expected)
 
 
@@ -78,7 +79,6 @@ def test_ranks_alone_find_the_rotated_blocks():
         cost,
         [(-5, 5)] * 30,
         vectorized=True,
-        algorithm="auto",
         plugins="adaptive-gaussian",
         rng=0,
         target=1e-8,
@@ -104,8 +104,16 @@ def test_a_monotone_transform_changes_nothing_within_one_group():
     assert np.array_equal(run(np.log).x, run(np.square).x)
 
 
-def test_outside_a_run_it_learns_means_and_deviations():
-    data = np.random.default_rng(0).normal([1, -2], [0.1, 0.5], (500, 2))
-    model = ef.plugin("adaptive-gaussian").learn(data, [(-9, 9)] * 2)
-    assert model.mean == pytest.approx(data.mean(axis=0))
-    assert model.scale == pytest.approx(data.std(axis=0))
+@pytest.mark.parametrize(("count", "n"), [(0, 3), (1, 1), (7, 2), (8, 20), (50, 3)])
+def test_steps_come_in_opposite_pairs(count, n):
+    steps = mirrored_steps(count, n, np.random.default_rng(0))
+    assert steps.shape == (count, n)
+    assert np.array_equal(steps[1::2], -steps[: count // 2 * 2 : 2])
+
+
+def test_pairs_are_orthogonal_and_each_row_is_standard_normal():
+    rng = np.random.default_rng(0)
+    draws = np.array([mirrored_steps(6, 4, rng)[::2] for _ in range(1000)])
+    assert np.triu(draws[0] @ draws[0].T, 1) == pytest.approx(0, abs=1e-12)
+    for values in draws.reshape(1000, -1).T:
+        assert kstest(values, "norm").pvalue > 1e-4

@@ -6,7 +6,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from edaforge_plugins.learners.adaptive.shape import Shape
+import edaforge as ef
+from edaforge_plugins.searches.gaussian.shape import Shape
 
 MAX_VARIABLES = 2048  # the evidence takes n² numbers
 PAIRS_BETWEEN_TESTS = 1.6  # per variable
@@ -15,6 +16,7 @@ FALSE_MERGES = 0.01  # expected in one test
 MEDIAN_OF_CHI_SQUARE = 0.455
 
 
+@ef.storable
 @dataclass
 class Linkage:
     """The evidence E = Σ w z zᵀ, where w scores the rank of f(m + z) + f(m − z) among the pairs.

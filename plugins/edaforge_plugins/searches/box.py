@@ -1,4 +1,4 @@
-"""Lets an unbounded Gaussian search a box."""
+"""The numbers of a space that can vary, and a way for an unbounded search to cover them."""
 
 import numpy as np
 
@@ -6,26 +6,37 @@ import edaforge as ef
 
 MARGIN = 0.05
 NARROWEST = 1e-290  # shares of a smaller range would underflow
+_ALL = slice(None)
 
 
 class Box:
-    """A smooth map from all of the reals onto the variables of a space that are not fixed.
+    """A smooth map from all of the reals onto the numbers of a space that are not fixed.
 
     It is the identity but within a margin a of each bound, where it is the parabola
     x = low + (g − low + a)² / 4a, and it reflects beyond the parabola's vertex. An optimum on a
     bound so becomes an ordinary smooth minimum. Unbounded rows g are called points.
     """
 
-    def __init__(self, space: ef.Real) -> None:
+    def __init__(self, space: ef.Real | ef.Mixed) -> None:
         self.space = space
+        self._mixed = mixed = space if isinstance(space, ef.Mixed) else None
+        #: The columns that are choices, and the number of states of each.
+        self.choices = mixed.categorical if mixed else np.arange(0)
+        self.states = mixed.states[self.choices] if mixed else np.arange(0)
         varies = space.high - space.low > NARROWEST
-        #: The variables that are searched. One stands in if all are fixed.
+        varies[self.choices] = False
+        #: The numbers that are searched. One stands in if all are fixed.
         self.free = np.flatnonzero(varies) if varies.any() else np.arange(1)
         self.n = len(self.free)
-        self.low, self.high = space.low[self.free], space.high[self.free]
+        self.low = space.low[self.free]
+        self.high = np.where(varies[self.free], space.high[self.free], self.low)
         self.width = np.where(varies[self.free], self.high - self.low, 1.0)
-        self.steps = space.steps[self.free]
-        self.rounded = np.flatnonzero(self.steps)
+        is_rounded = (mixed.rounded if mixed else space.steps > 0)[self.free]
+        #: The positions, among the free numbers, of those that are rounded and of the reals.
+        self.rounded = np.flatnonzero(is_rounded)
+        self.reals = np.flatnonzero(~is_rounded & varies[self.free])
+        # A huge range often stands for "no bound", and then says nothing about the optimum's scale.
+        self.least_steps = np.maximum(1e-24 * np.minimum(self.width, 1e4), 1e-300)
         self._margin = MARGIN * self.width
         self._inner = self.low + self._margin, self.high - self._margin
         self._outer = self.low - self._margin, self.high + self._margin
@@ -33,25 +44,38 @@ class Box:
 
     def fold(self, points: np.ndarray) -> np.ndarray:
         """The rows of the space that `points` stand for."""
-        if ((points < self._inner[0]) | (points > self._inner[1])).any():
-            points = self._bend(self._reflect(points))
+        rows, columns = ((points < self._inner[0]) | (points > self._inner[1])).nonzero()
+        if len(rows):
+            points = points.copy()
+            points[rows, columns] = self._bend(
+                self._reflect(points[rows, columns], columns), columns
+            )
         return self.complete(points)
 
-    def complete(self, values: np.ndarray) -> np.ndarray:
-        """Rows of the space, from the values of the free variables."""
+    def complete(self, values: np.ndarray, base: np.ndarray | None = None) -> np.ndarray:
+        """Rows of the space, from the values of the free numbers and the rest of `base`."""
         if self.n == self.space.n:
             return values
-        rows = np.tile(self.space.low, (len(values), 1))
+        rows = np.tile(self.space.low if base is None else base, (len(values), 1))
         rows[:, self.free] = values
         return rows
 
     def snap(self, values: np.ndarray) -> np.ndarray:
-        """Values of the free variables, with the rounded ones at the middles of their cells."""
+        """Values of the free numbers, with the rounded ones at the middles of their cells."""
         if not len(self.rounded):
             return values
-        steps = np.where(self.steps > 0, self.steps, 1.0)
+        if self._mixed:
+            return self._mixed.snap(self.complete(values))[:, self.free]
+        cells = self.space.steps[self.free]
+        steps = np.where(cells > 0, cells, 1.0)
         cell = np.minimum((values - self.low) // steps, np.rint(self.width / steps) - 1)
-        return np.where(self.steps > 0, self.low + (cell + 0.5) * steps, values)
+        return np.where(cells > 0, self.low + (cell + 0.5) * steps, values)
+
+    def cell_widths(self, point: np.ndarray) -> np.ndarray:
+        """For each free number, the distance from this point to its next value; 0 for a real."""
+        if self._mixed:
+            return self._mixed.cell_widths(self.fold(point[None]))[0, self.free]
+        return self.space.steps[self.free]
 
     def unfold(self, rows: np.ndarray, near: np.ndarray | None = None) -> np.ndarray:
         """Points that fold to `rows`: those on the same side of each bound as `near`."""
@@ -92,18 +116,18 @@ class Box:
             return points
         return np.where(turns % 2, 2 * first + (turns + 1) * span - points, points + turns * span)
 
-    def _reflect(self, points: np.ndarray) -> np.ndarray:
-        first, last = self._outer
+    def _reflect(self, points: np.ndarray, columns: np.ndarray | slice = _ALL) -> np.ndarray:
+        first, last = self._outer[0][columns], self._outer[1][columns]
         outside = (points < first) | (points > last)
         if not outside.any():
             return points
-        span = self._span
+        span = self._span[columns]
         return np.where(outside, last - np.abs((points - first) % (2 * span) - span), points)
 
-    def _bend(self, points: np.ndarray) -> np.ndarray:
-        (first, last), margin = self._outer, self._margin
-        near_low = self.low + margin * ((points - first) / (2 * margin)) ** 2
-        near_high = self.high - margin * ((last - points) / (2 * margin)) ** 2
-        values = np.where(points > self._inner[1], near_high, points)
-        values = np.where(points < self._inner[0], near_low, values)
-        return np.minimum(np.maximum(values, self.low), self.high)
+    def _bend(self, points: np.ndarray, columns: np.ndarray | slice = _ALL) -> np.ndarray:
+        low, high, margin = self.low[columns], self.high[columns], self._margin[columns]
+        near_low = low + margin * ((points - low + margin) / (2 * margin)) ** 2
+        near_high = high - margin * ((high + margin - points) / (2 * margin)) ** 2
+        values = np.where(points > high - margin, near_high, points)
+        values = np.where(points < low + margin, near_low, values)
+        return np.minimum(np.maximum(values, low), high)

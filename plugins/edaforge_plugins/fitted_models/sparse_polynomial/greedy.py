@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from edaforge_plugins.learners.surrogate.polynomial import DEGREE, Basis, Polynomial
+from edaforge_plugins.fitted_models.sparse_polynomial.polynomial import DEGREE, Basis, Polynomial
 
 MAX_TERMS = 3200
 MAX_ROUNDS = 16
 #: Residuals below this, in standard deviations of the cost, are rounding errors.
 EXACT = 1e-11
 RIDGE = 1e-9
+_WORK_BETWEEN_STOPS = 4e9  # multiplications
 _PAIR_DEGREES = ((1, 1), (2, 1), (2, 2), (3, 1))
 _ENTER, _KEEP = 2.0, 2.5  # the t statistics that a term needs to be tried, and to stay
 
@@ -22,22 +23,29 @@ def separable_terms(n: int) -> np.ndarray:
 
 
 def fit_sparse(
-    rows: np.ndarray, costs: np.ndarray, terms: np.ndarray, stop: Callable[[], bool] = lambda: False
+    rows: np.ndarray,
+    costs: np.ndarray,
+    terms: np.ndarray,
+    stop: Callable[[], bool] = lambda: False,
+    rounds: int = MAX_ROUNDS,
 ) -> tuple[Polynomial, float]:
     """A polynomial grown from `terms`, and the standard deviation of its residuals.
 
     `costs` have unit variance, and `terms` begin with the separable ones, which always stay.
     Each round adds the terms that correlate with the residual and drops those that add nothing.
-    No round begins once `stop()` is true.
+    Once `stop()` is true, it returns the terms that it has fitted so far.
     """
     basis, n = Basis.of(rows), rows.shape[1]
-    fit = _LeastSquares(basis.table(rows), costs, terms)
-    for _ in range(MAX_ROUNDS):
+    fit = _LeastSquares(basis.table(rows), costs)
+    fit.add(terms, stop)
+    for _ in range(rounds):
         room = min(MAX_TERMS, 2 * n + 1 + int(0.6 * (len(rows) - 2 * n))) - len(fit.terms)
         if fit.error < EXACT or room <= 0 or stop():
             break
         before = fit.error
-        fit.add(_promising_terms(fit, n)[: min(room, fit.freedom // 5 + 1)])
+        fit.add(_promising_terms(fit, n)[: min(room, fit.freedom // 5 + 1)], stop)
+        if stop():
+            break
         fit.drop_weak(n)
         if fit.error > 0.96 * before:
             break
@@ -47,18 +55,30 @@ def fit_sparse(
 class _LeastSquares:
     """A fit that keeps the inverse of its Gram matrix as terms come and go."""
 
-    def __init__(self, table: np.ndarray, costs: np.ndarray, terms: np.ndarray) -> None:
+    def __init__(self, table: np.ndarray, costs: np.ndarray) -> None:
         self.table, self.costs = table, costs
-        self.terms, self.features = terms[:0], table[:0]
+        self.terms, self.features = np.empty((0, 2), np.int64), table[:0]
         self.inverse = np.empty((0, 0))
-        self.add(terms)
 
     @property
     def freedom(self) -> int:
         return max(1, len(self.costs) - len(self.terms))
 
-    def add(self, terms: np.ndarray) -> None:
-        features = self.table[terms[:, 0]] * self.table[terms[:, 1]]
+    def add(self, terms: np.ndarray, stop: Callable[[], bool]) -> None:
+        """Bring terms in, a block at a time so that `stop` is heard soon."""
+        total = len(self.terms) + len(terms)
+        size = max(64, int(_WORK_BETWEEN_STOPS / (total * (len(self.costs) + 2 * total))))
+        store = np.empty((total, len(self.costs)))
+        store[: len(self.terms)] = self.features
+        for start in range(0, len(terms), size):
+            self._add_block(terms[start : start + size], store)
+            if stop():
+                break
+        self._solve()
+
+    def _add_block(self, terms: np.ndarray, store: np.ndarray) -> None:
+        features = store[len(self.terms) : len(self.terms) + len(terms)]
+        np.multiply(self.table[terms[:, 0]], self.table[terms[:, 1]], out=features)
         overlap = self.features @ features.T
         explained = self.inverse @ overlap
         remainder = features @ features.T - overlap.T @ explained
@@ -67,8 +87,7 @@ class _LeastSquares:
         side = -explained @ corner
         self.inverse = np.block([[self.inverse - side @ explained.T, side], [side.T, corner]])
         self.terms = np.concatenate((self.terms, terms))
-        self.features = np.concatenate((self.features, features))
-        self._solve()
+        self.features = store[: len(self.terms)]
 
     def drop_weak(self, n: int) -> None:
         noise = max(self.error, 100 * EXACT)

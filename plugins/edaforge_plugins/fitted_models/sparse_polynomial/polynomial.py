@@ -1,15 +1,17 @@
-"""Sums of polynomials in one or two variables, and their minima in a box."""
+"""Sums of polynomials in one or two variables."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+import edaforge as ef
+
 DEGREE = 4
 _POWERS = np.arange(DEGREE + 1)
 
 
+@ef.storable
 @dataclass(frozen=True)
 class Basis:
     """For each variable, polynomials of degrees 0 to 4 that are orthonormal on the data.
@@ -58,6 +60,7 @@ class Basis:
         return (self.coefficients @ powers).T.reshape(3, -1)
 
 
+@ef.storable
 @dataclass(frozen=True)
 class Polynomial:
     """Σ weights[t] × factor terms[t, 0] × factor terms[t, 1]."""
@@ -86,44 +89,3 @@ class Polynomial:
         hessian = hessian + hessian.T
         hessian.flat[:: n + 1] += own
         return float(first[0] @ second[0]), gradient, hessian
-
-    def descend(
-        self,
-        row: np.ndarray,
-        low: np.ndarray,
-        high: np.ndarray,
-        iterations: int,
-        stop: Callable[[], bool] = lambda: False,
-    ) -> tuple[np.ndarray, float]:
-        """A local minimum within the bounds and its value, by damped, projected Newton steps."""
-        value, gradient, hessian = self.expand(row)
-        damping = 0.0
-        for _ in range(iterations):
-            free = ~(((row <= low) & (gradient >= 0)) | ((row >= high) & (gradient <= 0)))
-            if not gradient[free].any() or stop():
-                break
-            system = hessian.copy() if free.all() else hessian[np.ix_(free, free)]
-            size = np.abs(system.diagonal()) + 1e-3 * np.abs(gradient[free]).max() * (damping > 0)
-            system.flat[:: len(system) + 1] += damping * size
-            trial = row.copy()
-            if _is_positive(system):
-                trial[free] -= np.linalg.solve(system, gradient[free])
-                trial = np.clip(trial, low, high)
-                if np.abs(trial - row).max() < 1e-7 and damping < 1e-6:
-                    return trial, value
-                expansion = self.expand(trial)
-                if expansion[0] < value:
-                    row, (value, gradient, hessian) = trial, expansion
-                    damping = damping / 3 if damping > 1e-7 else 0.0
-                    continue
-                if np.abs(trial - row).max() < 1e-7:
-                    break
-            damping = max(4 * damping, 1e-4)
-        return row, value
-
-
-def _is_positive(matrix: np.ndarray) -> bool:
-    try:
-        return bool(np.linalg.cholesky(matrix).diagonal().min() > 1e-12)
-    except np.linalg.LinAlgError:
-        return False

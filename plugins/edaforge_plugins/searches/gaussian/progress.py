@@ -7,33 +7,39 @@ from statistics import median
 import edaforge as ef
 
 ROUNDING = 2e-15  # costs that differ by less than this share are taken as equal
-HOPELESS = 0.02  # of the way to an earlier search's result
+HOPELESS = 0.02  # of the way to another search's result
 
 
+@ef.storable
 @dataclass
 class Progress:
     """Each recent generation's best and middle cost; violations, while none is feasible."""
 
-    #: The violation and cost of this search's best row, and the best feasible cost before it began.
-    reached: tuple[float, float] = (math.inf, math.inf)
-    to_beat: float = math.inf
+    #: The violation and cost of this search's best row.
+    violation: float = math.inf
+    cost: float = math.inf
     noisy: bool = False
     bests: list[float] = field(default_factory=list)
     middles: list[float] = field(default_factory=list)
     generations: int = 0
     flat_generations: int = 0
 
-    def note(self, violation: float, cost: float) -> None:
+    def trails(self, violation: float, cost: float) -> bool:
+        """Whether a row is better than all of this search's own."""
+        return bool(ef.is_better(cost, violation, self.cost, self.violation))
+
+    def note(self, rows: ef.Population, row: int) -> None:
         """Count a row as this search's own."""
-        self.reached = min(self.reached, (violation, cost))
+        violation, cost = float(rows.violation[row]), float(rows.cost[row])
+        if self.trails(violation, cost):
+            if violation == 0 < self.violation:
+                self.bests, self.middles = [], []
+            self.violation, self.cost = violation, cost
 
     def add(self, told: ef.Population, best: int, middle: int) -> None:
         """A generation, with the positions of its best and its middle row."""
-        was_feasible = self.reached[0] == 0
-        self.note(float(told.violation[best]), float(told.cost[best]))
-        if self.reached[0] == 0 and not was_feasible:
-            self.bests, self.middles = [], []
-        values = told.cost if self.reached[0] == 0 else told.violation
+        self.note(told, best)
+        values = told.cost if self.violation == 0 else told.violation
         low, high = float(values[best]), float(values[middle])
         self.bests.append(low)
         self.middles.append(high)
@@ -41,22 +47,27 @@ class Progress:
         flat = high == low or abs(high - low) <= ROUNDING * abs(low) < math.inf
         self.flat_generations = self.flat_generations + 1 if flat else 0
 
-    def is_over(self, n: int, count: int, rounded: int) -> bool:
-        """For n variables, of which some are rounded, and `count` samples a generation."""
+    def is_over(self, n: int, count: int, rounded: int, to_beat: float) -> bool:
+        """For n variables, of which some are rounded, and `count` samples a generation.
+
+        `to_beat` is the best feasible cost of the whole run.
+        """
         if self.flat_generations > 3 + 20 * rounded / count:
             return True
         if self.generations % 5:
             return False
         window = 10 + (10 * n + 20 * rounded) // count
-        return self._is_hopeless(window) or self._is_stagnant((2 if self.noisy else 10) * window)
+        if not self.noisy and self._is_hopeless(window, to_beat):
+            return True
+        return self._is_stagnant((2 if self.noisy else 10) * window)
 
-    def _is_hopeless(self, window: int) -> bool:
-        """Whether costs have settled, at a level that an earlier search has beaten."""
-        if len(self.bests) < window or self.reached[0] > 0:
+    def _is_hopeless(self, window: int, to_beat: float) -> bool:
+        """Whether costs have settled, at a level that another search has beaten."""
+        if len(self.bests) < window or self.violation > 0:
             return False
         recent = self.bests[-window:]
         swing = max(*recent, self.middles[-1]) - min(recent)
-        return swing < HOPELESS * (self.reached[1] - self.to_beat)
+        return swing < HOPELESS * (self.cost - to_beat)
 
     def _is_stagnant(self, window: int) -> bool:
         """Whether the last third of the window is no better than the first."""

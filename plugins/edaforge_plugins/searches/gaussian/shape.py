@@ -1,16 +1,21 @@
 """A correlation matrix that is full within groups of variables and zero between them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import numpy as np
+
+import edaforge as ef
 
 MAX_GROUP = 512
 MAX_CONDITION = 1e15
 
 
-class Block(NamedTuple):
+@ef.storable
+@dataclass(frozen=True)
+class Block:
     """All k groups of one size s."""
 
     members: np.ndarray  # (k, s)
@@ -24,6 +29,7 @@ class Block(NamedTuple):
         return rows[:, self.members].transpose(1, 0, 2)
 
 
+@ef.storable
 class Shape:
     """The correlations of n variables. Time and memory go with the sum of the squared group sizes.
 
@@ -110,14 +116,6 @@ class Shape:
     def log_determinant(self) -> float:
         """Of the root."""
         return float(sum(np.linalg.slogdet(block.root)[1].sum() for block in self.blocks))
-
-    def get_state(self) -> dict[str, Any]:
-        blocks = [list(block) for block in self.blocks]
-        return {"labels": self.labels, "blocks": blocks, "spread": self.spread}
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(state["labels"], [Block(*block) for block in state["blocks"]], state["spread"])
 
     def _multiply(self, rows: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
         if self.blocks and self.largest == self.n:

@@ -1,22 +1,23 @@
-"""One search: a Gaussian, and the memory by which the ranks of its samples move and shape it."""
+"""A Gaussian, and the memory by which the ranks of its samples move and shape it."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from edaforge_plugins.learners.adaptive import linkage as linking
-from edaforge_plugins.learners.adaptive.rates import Ranks, ranks, rate
-from edaforge_plugins.learners.adaptive.shape import Shape
+import edaforge as ef
+from edaforge_plugins.searches.gaussian import linkage as linking
+from edaforge_plugins.searches.gaussian.rates import Ranks, ranks, rate
+from edaforge_plugins.searches.gaussian.shape import Shape, cells
 
 MOST_SHRINKAGE = 0.75  # of any variance in one update, which keeps the covariance positive
 CHANGE_BETWEEN_UPDATES = 0.05  # correlations are updated once they are due to change this much
 
 
+@ef.storable
 @dataclass
-class Search:
+class Gaussian:
     """Weighted recombination, cumulative step-size control and active covariance updates.
 
     Each variable's scale learns quickly, and each group's correlations as fast as its size allows.
@@ -37,19 +38,20 @@ class Search:
     waiting_paths: list[np.ndarray] = field(default_factory=list)
     waiting_total: float = 0.0
     linkage: linking.Linkage = field(default_factory=linking.Linkage)
+    jumps: int = 0
 
     @classmethod
     def start(cls, centre: np.ndarray, scale: np.ndarray, shape: Shape) -> Self:
         return cls(centre, scale, shape, np.zeros((3, len(centre))))
 
-    def update(self, steps: np.ndarray, mirrored: bool, foreign: np.ndarray | None = None) -> None:
+    def update(self, steps: np.ndarray, foreign: np.ndarray | None = None) -> None:
         """Learn from whitened steps, best first. `foreign` marks those that were not sampled."""
         count, n = steps.shape
         weights = ranks(n, count)
         move = weights.mean_weights @ steps
         shift = self.shape.colour(move[None])[0]
         self.centre = self.centre + self.scale * shift
-        growth = self._follow_paths(move, shift, weights, mirrored)
+        growth = self._follow_paths(move, shift, weights)
 
         squares = steps * steps
         spread = weights.spread_weights
@@ -73,6 +75,16 @@ class Search:
             if len(self.waiting_steps) + 1 > min(n / 10, CHANGE_BETWEEN_UPDATES / fastest):
                 self._update_correlations()
 
+    def update_where(
+        self, steps: np.ndarray, applies: np.ndarray, foreign: np.ndarray | None
+    ) -> None:
+        """As `update`, but a variable moves and shrinks only by the rows to which it applies."""
+        centre, scale, shifts = self.centre, self.scale, self.shape.colour(steps)
+        weights = ranks(self.shape.n, len(steps)).mean_weights
+        self.update(steps, foreign)
+        self.centre = centre + scale * (weights @ (shifts * applies))
+        self.scale = scale * (self.scale / scale) ** (weights @ applies)
+
     def link(self, steps: np.ndarray, sums: np.ndarray) -> None:
         """Learn the groups from mirrored pairs: one step of each, and its two costs added."""
         n = self.shape.n
@@ -86,6 +98,7 @@ class Search:
         self.centre = centre
         self.paths = np.zeros_like(self.paths)
         self.path_variance = 0.0
+        self.jumps += 1
 
     def stretch(self, factors: list[np.ndarray]) -> None:
         """Multiply each block's whitened covariance by its factor."""
@@ -95,20 +108,29 @@ class Search:
         self.waiting_steps, self.waiting_weights, self.waiting_paths = [], [], []
         self.waiting_total = 0.0
 
-    def get_state(self) -> dict[str, Any]:
-        return vars(self) | {"shape": self.shape.get_state(), "linkage": vars(self.linkage)}
+    def follow_curvature(self, hessian: np.ndarray, share: float, limit: float) -> None:
+        """Multiply the whitened covariance by H^−share, keeping its volume.
 
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        shape, linkage = Shape.from_state(state["shape"]), linking.Linkage(**state["linkage"])
-        return cls(**{**state, "shape": shape, "linkage": linkage})
+        Curvatures count by their size, and as no less than the largest over `limit`.
+        """
+        blocks = self.shape.blocks
+        spectra = [np.linalg.eigh(hessian[cells(block.members)]) for block in blocks]
+        curvatures = np.abs(hessian.diagonal())
+        for block, (values, _) in zip(blocks, spectra, strict=True):
+            curvatures[block.members] = np.abs(values)
+        logs = np.log(np.maximum(curvatures, curvatures.max() / limit + 1e-300))
+        variances = np.exp(share * (logs.mean() - logs))
+        factors = []
+        for block, (_, axes) in zip(blocks, spectra, strict=True):
+            factors.append(axes * variances[block.members][:, None] @ axes.transpose(0, 2, 1))
+            variances[block.members] = 1
+        self.stretch(factors)
+        self.scale = self.scale * np.sqrt(variances)
 
-    def _follow_paths(
-        self, move: np.ndarray, shift: np.ndarray, weights: Ranks, mirrored: bool
-    ) -> float:
+    def _follow_paths(self, move: np.ndarray, shift: np.ndarray, weights: Ranks) -> float:
         """Extend the paths. Returns the log of the factor by which the step size changes."""
         n, count = len(move), len(weights.mean_weights)
-        selected = weights.selected_mirrored if mirrored else weights.selected
+        selected = weights.selected_mirrored
         decay = weights.step_decay
         self.paths[0] = (1 - decay) * self.paths[0] + math.sqrt(
             decay * (2 - decay) * selected

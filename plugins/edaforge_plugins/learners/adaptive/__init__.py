@@ -1,1 +1,0 @@
-"""A Gaussian that is adapted from generation to generation, by the ranks of its samples."""

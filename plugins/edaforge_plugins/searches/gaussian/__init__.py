@@ -1,0 +1,1 @@
+"""One Gaussian that the ranks of its samples move and shape."""
