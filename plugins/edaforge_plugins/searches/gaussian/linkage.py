@@ -22,11 +22,12 @@ class Linkage:
     """The evidence E = Σ w z zᵀ, where w scores the rank of f(m + z) + f(m − z) among the pairs.
 
     That sum has no slope in it, only curvature. If two variables do not interact, their entry of E
-    is normal with mean 0 and variance Σ w², so the squares between two groups make a χ² test.
+    is normal with mean 0 and variance Σ (w zᵢ zⱼ)², so the squares between two groups make a χ²
+    test.
     """
 
     evidence: np.ndarray | float = 0.0
-    variance: float = 0.0
+    variance: np.ndarray | float = 0.0
     steps: list[np.ndarray] = field(default_factory=list)
     weights: list[np.ndarray] = field(default_factory=list)
     pairs: int = 0
@@ -46,11 +47,12 @@ class Linkage:
         steps, weights = np.concatenate(self.steps), np.concatenate(self.weights)
         self.steps, self.weights, self.pairs = [], [], 0
         self.evidence = DECAY * self.evidence + (steps.T * weights) @ steps
-        self.variance = DECAY**2 * self.variance + float(weights @ weights)
+        powers = np.square(steps)
+        self.variance = DECAY**2 * self.variance + (powers.T * np.square(weights)) @ powers
         squares = np.square(self.evidence) / self.variance
-        if _is_dense(squares[shape.labels[:, None] < shape.labels]):
-            shape = shape.all_merged()
-        return shape.merged(_significant_links(squares, shape.labels))
+        shape = shape.merged(_significant_links(squares, shape.labels))
+        between = squares[shape.labels[:, None] < shape.labels]
+        return shape.all_merged() if _is_dense(between) else shape
 
 
 def _is_dense(squares: np.ndarray) -> bool:
