@@ -77,7 +77,7 @@ def compose(named: Sequence[Plugin], setting: Setting) -> Composition:
 
 
 def _recipe_without_algorithm(named: Sequence[Plugin], setting: Setting) -> Recipe:
-    searches = [part for part in named if part.kind == "search"]
+    searches = [part for part in named if isinstance(part, Search)]
     steps = [part for part in named if part.kind in _MODEL_KINDS]
     if steps and not any(search.for_one_run().adopt(step) for search in searches for step in steps):
         return Recipe()  # the plain loop, which the searches then join

@@ -21,6 +21,7 @@ class LocalQuadratic(ef.FittedModel):
     """
 
     domains = ("real", "mixed")
+    companions = ("guided-gaussian",)
     remembers = ("trust", "_focus", "_centre", "_scale", "_value", "_gradient", "_hessian")
 
     @dataclass(frozen=True)

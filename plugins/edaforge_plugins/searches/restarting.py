@@ -44,7 +44,7 @@ class Restarting(ef.Search):
     """
 
     name = "restarting"
-    domains = None
+    domains: ClassVar[tuple[str, ...] | None] = None
     remembers: ClassVar[tuple[str, ...]] = ("attempt", "_last_model", "_last_trust")
 
     @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class SparsePolynomial(ef.FittedModel):
     """
 
     domains = ("real", "mixed")
+    companions = ("survey",)
     remembers = ("trust", "_polynomial", "_middle", "_reach", "_mean", "_spread")
 
     def __init__(self, **options: Any) -> None:

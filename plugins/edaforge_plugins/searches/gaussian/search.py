@@ -258,7 +258,7 @@ class AdaptiveGaussian(ef.Search):
             self._begin(best.x[0], POLISH * self.options.step, 1.0, context)
 
     def _follow_others(self, outcomes: ef.Outcomes, context: ef.Context) -> None:
-        """Jump to a distant row of the user's that is the best of the whole run."""
+        """Begin anew on a distant row of the user's that is the best of the whole run."""
         told, best, model = outcomes.evaluated, context.best, self._model
         changed = (told.x != outcomes.memo.rows).any(axis=1)
         if not (best and model and (outcomes.unasked or 0 < changed.sum() < len(told) / 2)):
@@ -267,10 +267,7 @@ class AdaptiveGaussian(ef.Search):
         if (brought.x == best.x).all(axis=1).any():
             step = model.steps_to(best.x).clip(-LONGEST_STEP, LONGEST_STEP)
             if np.linalg.norm(step) > 2 * usual_length(self._box.n):
-                self._progress.note(best, 0)
-                self._gaussian.jump(self._box.unfold(best.x[0], self._gaussian.centre))
-                if self._choices:
-                    self._choices.favour(best.x[0, self._box.choices], 1.0)
+                self._begin(best.x[0], POLISH * self.options.step, 1.0, context)
 
     def _publish(self) -> None:
         """Keep the scale within its limits, and make the model that the next samples come from."""
