@@ -25,6 +25,12 @@ RUNS = {
         "import edaforge as ef; "
         "ef.maximize(lambda x: (x[1:] != x[:-1]).sum(), ef.Binary(60), target=59, rng=1)",
     ],
+    "auto, 20,000 evaluations of a rugged function of bits": [
+        *PYTHON,
+        "import edaforge as ef, math; ef.maximize("
+        "lambda x: (x[1:] != x[:-1]).sum() + math.sin(x @ range(60)), "
+        "ef.Binary(60), max_evaluations=20_000, rng=1)",
+    ],
     "auto on a function of reals": [
         *PYTHON,
         "import edaforge as ef; ef.minimize(lambda x: x @ x, [(-5, 5)] * 10, target=1e-8, rng=1)",

@@ -19,7 +19,7 @@ from edaforge.testing.cases import with_partners
 Run = Callable[[], object]
 
 _SHORT: dict[str, Any] = {"population": 60, "generations": 3, "max_evaluations": 300}
-# The default algorithm brings in some of its searches only when others have had their turn.
+# Searches have phases, and the default algorithm starts some only when others have had their turn.
 _LONG: dict[str, Any] = {"max_evaluations": 2500}
 
 
@@ -50,12 +50,18 @@ def _runs_of(item: Registered) -> Iterator[Run]:
         # Other backends use the same kernels as `threads`, and may start processes.
         yield start_numba
         return
+    if item.kind == "space":  # Every other plugin's runs include it.
+        for space in _examples_of(item):
+            yield functools.partial(_search, _pairs, space=space, direction="minimize", **_SHORT)
+        return
     is_default = item.entry.name == "auto"
     for plugin in _variants(item):
         if item.kind == "problem":
             yield functools.partial(_search, plugin, **_SHORT)
             continue
-        settings = {"plugins": with_partners(plugin)} | (_LONG if is_default else _SHORT)
+        settings = {"plugins": with_partners(plugin)} | (
+            _LONG if is_default or item.kind == "search" else _SHORT
+        )
         for states in 2, 3, 300:
             yield functools.partial(_search, _Summed(states), **settings)
         for space in _spaces():
@@ -64,6 +70,7 @@ def _runs_of(item: Registered) -> Iterator[Run]:
             if is_default:
                 yield functools.partial(search, _rugged)
                 yield functools.partial(search, _pairs, noisy=True, max_evaluations=300)
+                yield functools.partial(search, _constrained, max_evaluations=300)
 
 
 def _variants(item: Registered) -> Iterator[Any]:
@@ -80,6 +87,7 @@ def _variants(item: Registered) -> Iterator[Any]:
 def _search(objective: Any, **keywords: Any) -> None:
     model = ef.optimize(objective, rng=1, **keywords).model
     if model is not None:
+        model = model.without_encoding()
         model.log_probability(model.space.sample(2, np.random.default_rng(0)))
 
 
@@ -90,6 +98,17 @@ def _spaces() -> Iterator[Any]:
         yield ef.Categorical(states, size=6)
     yield ef.Real(-1, 1, size=6)
     yield {"a": ef.Real(-1, 1), "b": ef.Integer(0, 9), "c": ef.Choice([0, 1, 2])}
+    for item in registry().all():
+        if item.kind == "space":
+            yield from _examples_of(item)
+
+
+def _examples_of(item: Registered) -> list[Any]:
+    """A plugin's space of a small size, if a size is all that it takes."""
+    try:
+        return [item.load()(8)]
+    except (TypeError, InputError):
+        return []
 
 
 def _numbers(x: Any) -> np.ndarray:
@@ -100,6 +119,10 @@ def _pairs(x: Any) -> float:
     """Neighbours interact, which gives learners something to find."""
     numbers = _numbers(x)
     return float(np.square(numbers[1:] + numbers[:-1] - 0.9).sum())
+
+
+def _constrained(x: Any) -> ef.Outcome:
+    return ef.Outcome(_pairs(x), constraints=[2 - _numbers(x)[::2].sum()])
 
 
 def _rugged(x: Any) -> float:

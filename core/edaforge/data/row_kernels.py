@@ -5,7 +5,7 @@ import numpy as np
 from edaforge.support.compiling import kernel
 
 
-@kernel
+@kernel(_nrt=False)
 def copy_rows(first: np.ndarray, second: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
     """Copy into `out` the given rows of `first` followed by `second`."""
     for index, row in enumerate(rows):

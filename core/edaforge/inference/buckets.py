@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.inference.compiling import helper, inline, kernel, view
+from edaforge.inference.compiling import helper, inline, kernel, scalar_kernel, view
 from edaforge.inference.decoding import entry_at, log_potential, scope_of
 from edaforge.inference.lanes import larger
 from edaforge.inference.ordering import Cost
@@ -199,7 +199,7 @@ def _join(graph: Wiring, buckets: Buckets, fields: Floats, step: int) -> int:
     return tables * (size * graph.cardinalities[variable] + 40)  # type: ignore[no-any-return]
 
 
-@kernel
+@scalar_kernel
 def choose_states(graph: Wiring, buckets: Buckets, fields: Floats) -> None:
     """After `eliminate`, set each variable to its best state given the later ones."""
     states = buckets.states

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.inference.compiling import inline, kernel
+from edaforge.inference.compiling import inline, scalar_kernel
 from edaforge.inference.decoding import count_up, log_potential, scope_of
 from edaforge.inference.wiring import Ints, Wiring
 from edaforge.models.arrays import offsets_of
@@ -60,7 +60,7 @@ def contract(graph: Wiring, parents: Ints) -> Contraction:
     return Contraction(small, clusters, versions)
 
 
-@kernel
+@scalar_kernel
 def _cluster(
     graph: Wiring, parents: Ints, versions: Ints, patterns: Ints, counts: Ints, roots: Ints
 ) -> None:
@@ -102,7 +102,7 @@ def _root(roots: Ints, variable: int) -> int:
     return variable
 
 
-@kernel
+@scalar_kernel
 def _map_scopes(
     graph: Wiring, clusters: Ints, count: int, scope_offsets: Ints, scopes: Ints, targets: Ints
 ) -> int:
@@ -124,7 +124,7 @@ def _map_scopes(
     return count
 
 
-@kernel
+@scalar_kernel
 def _fill_tables(
     graph: Wiring,
     small: Wiring,

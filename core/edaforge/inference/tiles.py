@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edaforge.inference.compiling import kernel
+from edaforge.inference.compiling import scalar_kernel
 from edaforge.inference.wiring import Flags, Floats, Ints, Wiring, runs
 from edaforge.models.arrays import aligned_zeros, offsets_of
 
@@ -110,7 +110,7 @@ def scratch_for(tiles: Tiles) -> Floats:
     return aligned_zeros((int(widest.max(initial=0)),))
 
 
-@kernel
+@scalar_kernel
 def _select(
     graph: Wiring, owned: Flags, odds: bool, factors: Ints, keys: Ints, border: Ints
 ) -> tuple[int, int]:
@@ -135,7 +135,7 @@ def _select(
     return count, border_count
 
 
-@kernel
+@scalar_kernel
 def _cut(graph: Wiring, factors: Ints, starts: Ints) -> int:
     """Start a tile wherever the shape changes or the last tile is full."""
     count = 0
@@ -156,7 +156,7 @@ def _cut(graph: Wiring, factors: Ints, starts: Ints) -> int:
     return count
 
 
-@kernel
+@scalar_kernel
 def _fill_tiles(
     graph: Wiring,
     factors: Ints,
@@ -192,7 +192,7 @@ def _fill_tiles(
         position += lanes
 
 
-@kernel
+@scalar_kernel
 def _fill_sums(
     graph: Wiring,
     variables: Ints,
@@ -221,7 +221,7 @@ def _fill_sums(
             sums.source_at[row] = count
 
 
-@kernel
+@scalar_kernel
 def unpack(
     graph: Wiring, variables: Ints, incoming: Floats, odds: bool, to_factors: Floats
 ) -> None:

@@ -14,11 +14,12 @@ class StateBits(NamedTuple):
     first: np.ndarray
 
 
-@kernel
-def pack_rows(data: np.ndarray, first: np.ndarray, binary: bool, bits: np.ndarray) -> None:
-    """Fill `bits`, which has a column for every 64 rows of `data`."""
+@kernel(_nrt=False)
+def pack_rows(
+    data: np.ndarray, first: np.ndarray, binary: bool, words: np.ndarray, bits: np.ndarray
+) -> None:
+    """Fill `bits`, which has a column for every 64 rows of `data`. `words` is room for one."""
     rows, n = data.shape
-    words = np.empty(len(bits), np.uint64)
     for word in range(bits.shape[1]):
         for column in range(len(words)):
             words[column] = 0
@@ -75,7 +76,7 @@ def next_cell(
     return 0, 0
 
 
-@kernel
+@kernel(_nrt=False)
 def count_families(
     columns: StateBits,
     family_offsets: np.ndarray,

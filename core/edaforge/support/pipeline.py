@@ -19,22 +19,26 @@ class _KernelLibrary(JITCodeLibrary):
     """The code of a function that Python calls, with all that it calls in turn."""
 
     vectorise = True
+    #: The final optimisation does this anyway, but too late for inlining and reference counts.
+    simplifies_first = True
 
     def _optimize_functions(self, module: llvm.ModuleRef) -> None:
         module.data_layout = self._codegen._data_layout
         for function in module.functions:
             if function.is_declaration:
                 continue
-            if function.name.startswith(_WRAPPER):  # It does little but call into Python.
+            is_wrapper = function.name.startswith(_WRAPPER)
+            if self.simplifies_first and not is_wrapper:
+                passes, builder = self._codegen._function_pass_manager()
+            else:
                 passes = llvm.create_new_function_pass_manager()
+                builder = self._codegen._pass_builder()
                 passes.add_sroa_pass()
                 passes.add_simplify_cfg_pass()
-                passes.run(function, self._codegen._pass_builder())
+            passes.run(function, builder)
+            if is_wrapper:  # It does little but call into Python.
                 function.add_function_attribute("noinline")
                 function.add_function_attribute("optnone")
-            else:
-                passes, builder = self._codegen._function_pass_manager()
-                passes.run(function, builder)
 
     def _optimize_final_module(self) -> None:
         module = self._final_module
@@ -103,6 +107,7 @@ class KernelCompiler(Compiler):
         kind = _HelperLibrary if is_helper else _KernelLibrary
         state.library = kind(state.targetctx.codegen(), func.__qualname__)
         state.library.vectorise = self.vectorise
+        state.library.simplifies_first = is_helper or state.flags.nrt
         state.library.enable_object_caching()
         return super().compile_extra(func)
 

@@ -18,7 +18,7 @@ def _point(marks: np.ndarray, parent: int, child: int) -> None:
     marks[child, parent] = REVERSED
 
 
-@kernel
+@kernel(vectorise=False)
 def orient_colliders(
     offsets: np.ndarray,
     neighbours: np.ndarray,
@@ -63,7 +63,7 @@ def _is_compelled(marks: np.ndarray, around: np.ndarray, a: int, b: int) -> bool
     return False
 
 
-@kernel
+@kernel(vectorise=False)
 def apply_rules(offsets: np.ndarray, neighbours: np.ndarray, marks: np.ndarray) -> None:
     """Meek's three orientation rules, until none applies."""
     changed = True
@@ -93,7 +93,7 @@ def _harm_as_sink(marks: np.ndarray, around: np.ndarray, variable: int, ranks: n
     return 0
 
 
-@kernel
+@kernel(vectorise=False)
 def extension_ranks(offsets: np.ndarray, neighbours: np.ndarray, marks: np.ndarray) -> np.ndarray:
     """Each variable's place in an order, found from the end by taking away one sink at a time.
 
