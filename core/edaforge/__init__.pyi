@@ -38,7 +38,7 @@ from .run.api import maximize as maximize
 from .run.api import minimize as minimize
 from .run.api import optimize as optimize
 from .run.eda import Eda as Eda
-from .run.evaluation import Objective as Objective
+from .run.objective import FunctionProblem as FunctionProblem
 from .run.optimizer import Optimizer as Optimizer
 from .spaces.base import Binary as Binary
 from .spaces.base import Categorical as Categorical
@@ -84,6 +84,9 @@ from .support.blas import single_threaded_blas as single_threaded_blas
 from .support.errors import InputError as InputError
 from .support.errors import PluginError as PluginError
 from .support.errors import missing_extra as missing_extra
+from .support.failures import CallCrashed as CallCrashed
+from .support.failures import CallFailed as CallFailed
+from .support.failures import CallTimedOut as CallTimedOut
 from .support.options import option as option
 from .support.storable import storable as storable
 from .terms import Terms as Terms

@@ -50,8 +50,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (InputError, OSError, MemoryError) as error:
-        if not isinstance(error, InputError) and getattr(error, "from_objective", False):
-            raise
+        if not isinstance(error, InputError) and hasattr(error, "solution"):
+            raise  # It comes from the user's objective, and so needs its traceback.
         backend = getattr(error, "reported_by", None) or _backend_named(words)
         backend.report_mistake(" ".join(str(error).split()))
         return USER_ERROR

@@ -34,7 +34,8 @@ def add_declared_flags(parser: argparse.ArgumentParser, declaration: Any) -> Non
     """One flag per field of an options dataclass. A flag that is not given is None."""
     for field in dataclasses.fields(declaration):
         switch: Any = {"action": "store_const", "const": True}
-        form = switch if field.default is False else {"metavar": "N"}
+        is_word = "Literal" in str(field.type)
+        form = switch if field.default is False else {"metavar": "WORD" if is_word else "N"}
         parser.add_argument(
             f"--{field.name.replace('_', '-')}", help=field.metadata["help"], **form
         )

@@ -9,7 +9,6 @@ import numpy as np
 
 import edaforge as ef
 from edaforge import inference
-from edaforge.parallel import start_numba
 from edaforge.plugin.registry import Registered, registry
 from edaforge.support.errors import InputError
 from edaforge.support.options import describe_options
@@ -47,8 +46,8 @@ def _perform(runs: Iterator[Run]) -> bool:
 
 def _runs_of(item: Registered) -> Iterator[Run]:
     if item.kind == "backend":
-        # Other backends use the same kernels as `threads`, and may start processes.
-        yield start_numba
+        # A backend has no kernels of its own, and may start processes.
+        yield functools.partial(_search, _Summed(2), algorithm="umda", **_SHORT)
         return
     if item.kind == "space":  # Every other plugin's runs include it.
         for space in _examples_of(item):

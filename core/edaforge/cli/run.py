@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,6 @@ from edaforge.support.errors import InputError
 from edaforge.support.options import build_options, option
 
 if TYPE_CHECKING:
-    from edaforge.parallel.backend import Backend
     from edaforge.plugin.base import Plugin
     from edaforge.run.config import Config
     from edaforge.steps.result import Result
@@ -27,6 +27,7 @@ _Source = tuple[common.PluginSpec, Path]
 class _Extras:
     workers: int | None = option(None, "Cores to use, with the backend that suits the problem.")
     json: bool = option(False, "Print the result as one JSON object.")
+    progress: bool = option(False, "Show the progress bar, also if that is not on a terminal.")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +62,8 @@ def main(args: argparse.Namespace) -> int:
     try:
         with common.reported_once(backend), common.output_kept_clean(extras.json):
             others = [common.build_plugin(*source) for kind, source in chosen if kind != "backend"]
-            result = _run([*others, *backends], values | {"workers": extras.workers}, backend)
+            values |= {"workers": extras.workers, "progress": extras.progress}
+            result = _run([*others, *backends], values)
     except BaseException as error:
         partial: Any = getattr(error, "result", None)
         if backend.is_manager and getattr(partial, "x", None) is not None:
@@ -72,8 +74,7 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _run(plugins: Sequence[Plugin], values: dict[str, Any], backend: Backend) -> Result:
-    from edaforge.cli.progress import Progress
+def _run(plugins: Sequence[Plugin], values: dict[str, Any]) -> Result:
     from edaforge.plugin.choosing import instantiate
     from edaforge.run.api import optimize
 
@@ -86,8 +87,8 @@ def _run(plugins: Sequence[Plugin], values: dict[str, Any], backend: Backend) ->
         if not keywords[flag]:
             del keywords[flag]  # a resumed run keeps its own
     watched = any(part.kind == "observer" for part in parts)  # which may print by itself
-    with Progress(settings, backend.is_manager and not watched) as progress:
-        return optimize(problem, plugins=parts, callback=progress.callback, **keywords)
+    keywords["progress"] |= sys.stderr.isatty() and not watched
+    return optimize(problem, plugins=parts, **keywords)
 
 
 def _problem_among(plugins: Sequence[Plugin]) -> Plugin:

@@ -107,7 +107,7 @@ def size_of(problem: Problem) -> Size:
     """Its family is its name, with the options that choose neither a size nor an instance."""
     is_instance = not str(getattr(problem.options, "file", "")).endswith(".py")
     family = _name(problem, without=("n", "space", "seed", *["file"] * is_instance))
-    if isinstance(problem, FunctionProblem) and family == "<lambda>":
+    if type(problem) is FunctionProblem and family == "<lambda>":
         family += f" of line {problem.function.__code__.co_firstlineno}"
     return Size(family, encoding_of(problem.space).space.n)
 
@@ -199,7 +199,7 @@ def _label(entry: Entry) -> str:
 
 def _name(part: Plugin, without: tuple[str, ...] = ()) -> str:
     """With the options that are not at their defaults."""
-    if isinstance(part, FunctionProblem):
+    if type(part) is FunctionProblem:
         function = part.function
         return getattr(function, "__name__", None) or str(plain(function))
     changed = [
@@ -214,7 +214,7 @@ def _name(part: Plugin, without: tuple[str, ...] = ()) -> str:
 
 def _plugin_record(part: Plugin) -> dict[str, Any]:
     record = record_of(part)
-    if isinstance(part, FunctionProblem):
+    if type(part) is FunctionProblem:
         space = plain(encoding_of(part.space).describe())
         record["options"] = {"function": _name(part), "space": space, "direction": part.direction}
     return record

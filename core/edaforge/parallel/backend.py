@@ -1,4 +1,4 @@
-"""The backend interface: all parallel work goes through `map` and `host`.
+"""The backend interface: all parallel work goes through `map`, `stream` and `host`.
 
 The base class runs everything in the calling thread. Where a block runs never changes its
 result, so a backend may keep any work local, on whatever evidence it likes.
@@ -10,11 +10,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, runtime_checkable
 
 import numpy as np
 
 from edaforge.plugin.base import Plugin
+
+if TYPE_CHECKING:
+    from edaforge.parallel.stream import Stream
 
 ValueT = TypeVar("ValueT")
 ResultT = TypeVar("ResultT")
@@ -27,6 +30,17 @@ class Shared(Generic[ValueT]):
     """A handle on a read-only value, which reaches each worker at most once."""
 
     value: ValueT
+
+
+@runtime_checkable
+class Replicated(Protocol):
+    """A value that each process builds for itself, and that must agree between them."""
+
+    def fingerprint(self) -> str:
+        """Text that differs between copies that do not agree."""
+
+    def own_objects(self) -> list[Any]:
+        """Objects that results may refer to. Each process gets its own in their place."""
 
 
 class Unfinished(Exception):
@@ -82,7 +96,8 @@ class Backend(Plugin):
     is_manager: bool = True
     #: Whether kernels run in this process, so that blocks may fill separate parts of one array.
     shares_memory: bool = True
-    _local_seconds = 0.0
+    #: The time spent on blocks that were not shared out.
+    local_seconds = 0.0
 
     def run(self, program: Callable[[Shared], ResultT], replicated: Any = None) -> ResultT:
         """Run `program` on the manager while the workers serve it, and return its result on all.
@@ -106,15 +121,13 @@ class Backend(Plugin):
         *,
         seconds: float | None = None,
         interpreted: bool = False,
-        deadline: float = math.inf,
         finished: dict[int, ResultT] | None = None,
     ) -> list[ResultT]:
         """`[task(common, block) for block in blocks]`, where `common` may be a `Shared` handle.
 
         A task returns its output and changes neither argument. `seconds` is a rough estimate of
         the serial time of all the blocks; with None, the backend finds out for itself.
-        `interpreted` marks a task that may hold the interpreter lock, unlike a kernel. Once
-        `time.time()` has passed `deadline`, the blocks not yet handed out are left off the end.
+        `interpreted` marks a task that may hold the interpreter lock, unlike a kernel.
 
         After an error or Ctrl-C no further block starts. `finished`, an empty dict, gets each
         output under its block's number, so that the caller still has those when `map` raises.
@@ -125,14 +138,16 @@ class Backend(Plugin):
         try:
             for index, block in enumerate(blocks):
                 outputs[index] = task(value, block)
-                if time.time() >= deadline:
-                    break
             return list(outputs.values())
         except Unfinished as stop:
             outputs[index], error = stop.partial, stop.error
         finally:
-            self._local_seconds += time.perf_counter() - start
+            self.local_seconds += time.perf_counter() - start
         raise error
+
+    def stream(self, task: Callable[[Any, Any], Any], common: Shared) -> "Stream | None":
+        """A way to keep blocks of an interpreted task going without a pause, if it has one."""
+        return None
 
     def parts_for(self, seconds: float) -> int:
         """How many parts a `map` or a team's step of this serial duration is worth cutting into.
@@ -148,7 +163,7 @@ class Backend(Plugin):
 
     def busy_seconds(self) -> list[float]:
         """The time that each worker has spent on blocks. The caller's comes first."""
-        return [self._local_seconds]
+        return [self.local_seconds]
 
     def report_mistake(self, message: str) -> None:
         """Print why the command is about to end: once, however many processes say so."""

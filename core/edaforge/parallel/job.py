@@ -14,6 +14,19 @@ from edaforge.parallel.shipping import PackedError
 GRACE_SECONDS = 2.0
 # Short batches let a failed job stop soon, and leave little work stuck behind a slow block.
 _LONGEST_BATCH_SECONDS = 0.1
+#: Beside a block that is longer, a message or a look at the workers costs nothing.
+SHORT_BLOCK_SECONDS = 0.2
+
+
+def batch_size(count: int, each: float, workers: int, grain: float) -> int:
+    """How many of `count` items, of `each` seconds, to put in one message to one of `workers`.
+
+    Batches shrink as the items run out, so that all workers end together, but not below a grain.
+    """
+    each = max(each, 1e-9)
+    guided = min(count / (2 * workers), _LONGEST_BATCH_SECONDS / each)
+    worthwhile = min(grain / each, count / workers)
+    return max(1, round(max(guided, worthwhile)))
 
 
 @dataclass(eq=False)
@@ -26,8 +39,6 @@ class Job:
     interpreted: bool = False
     #: The estimated serial time of all the blocks.
     seconds: float = math.inf
-    #: The `time.time()` after which one more claim is the last.
-    deadline: float = math.inf
     finished: dict[int, Any] = field(default_factory=dict)
     #: The first error, after which nothing more can be claimed.
     error: BaseException | None = None
@@ -46,24 +57,15 @@ class Job:
         return self.seconds / max(len(self.blocks), 1)
 
     def batch_size(self, workers: int, grain: float) -> int:
-        """How many blocks to put in one message to one of `workers`.
-
-        Batches shrink as the job runs out, so that all workers end together, but not below a grain.
-        """
-        each = max(self.seconds_per_block, 1e-9)
-        guided = min(self.unclaimed / (2 * workers), _LONGEST_BATCH_SECONDS / each)
-        worthwhile = min(grain / each, self.unclaimed / workers)
-        return max(1, round(max(guided, worthwhile)))
+        """How many blocks to put in the next message."""
+        return batch_size(self.unclaimed, self.seconds_per_block, workers, grain)
 
     def claim(self, count: int = 1) -> range:
         """The numbers of the next `count` blocks, or of as many as are left."""
         with self._lock:
             first = self._claimed
             self._claimed = min(first + count, len(self.blocks))
-            claimed = range(first, self._claimed)
-            if time.time() >= self.deadline:
-                self._claimed = len(self.blocks)
-            return claimed
+            return range(first, self._claimed)
 
     def fail(self, error: BaseException) -> None:
         """Hand out no more blocks. A second Ctrl-C ends the wait for those under way."""

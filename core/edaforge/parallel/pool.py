@@ -1,8 +1,10 @@
 """A backend from anything that can run a call elsewhere and return a future."""
 
+import functools
 import logging
 import math
 import sys
+import threading
 import time
 import uuid
 from abc import abstractmethod
@@ -10,29 +12,28 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from queue import Empty, SimpleQueue
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from edaforge.parallel.backend import Shared, Team
-from edaforge.parallel.errands import Errand, Reply
-from edaforge.parallel.job import Job
+from edaforge.parallel.backend import Shared, Team, Unfinished
+from edaforge.parallel.job import SHORT_BLOCK_SECONDS, Job
+from edaforge.parallel.requests import Reply, Request
 from edaforge.parallel.scheduling import ParallelBackend
 from edaforge.parallel.shipping import pack_with_code
+from edaforge.parallel.stream import Stream
+from edaforge.parallel.thread_pool import ThreadPool
 
 _POLL_SECONDS = 0.05
-# While the pool gets ready, the caller runs blocks itself unless that would delay it by more.
-_SHORT_BLOCK_SECONDS = 0.2
 
 
 @dataclass
-class _Cargo:
+class Payload:
     """A task and its common value, pickled once and kept by each worker that has had them."""
 
     data: bytes = b""
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
     holders: set[object] = field(default_factory=set)
-    #: Errands without blocks, which find out whether the workers can unpickle it.
+    #: Requests without blocks, which find out whether the workers can unpickle it.
     trials: list[Future] = field(default_factory=list)
     #: Modules that the workers cannot import, whose code therefore travels too.
     modules: set[str] = field(default_factory=set)
@@ -42,6 +43,7 @@ class _Cargo:
 class PoolBackend(ParallelBackend):
     """Balances blocks over a pool of processes. A subclass sets `workers` and implements `submit`.
 
+    For each worker, a thread here sends one request at a time and waits for the reply.
     Work that cannot be pickled runs in the calling thread, and so do teams.
     """
 
@@ -49,61 +51,70 @@ class PoolBackend(ParallelBackend):
     grain = 2e-3
     #: Work that has to add up, in seconds, before the pool is first used.
     start_up_seconds = 0.0
+    #: Whether `exchange` can stop a request at its timeout, and outlives a worker's death.
+    isolates = False
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self._cargoes: WeakKeyDictionary[Shared, dict[Any, _Cargo]] = WeakKeyDictionary()
+        self._payloads: WeakKeyDictionary[Shared, dict[Any, Payload]] = WeakKeyDictionary()
         self._slots: dict[object, int] = {}
         self._busy: dict[int, float] = {}
         self._seconds_kept = 0.0
         self._warned = False
+        self._lock = threading.Lock()
 
     @abstractmethod
     def submit(self, call: Callable[[], Any]) -> Future:
         """Start `call()` on some worker. `call` and its result can be pickled."""
 
+    @functools.cached_property
+    def senders(self) -> ThreadPool:
+        """The threads that wait for the workers."""
+        return ThreadPool(self.workers)
+
+    def exchange(self, payload: Payload, blocks: list[Any], timeout: float | None) -> Reply:
+        """In one of the `senders`: have some worker run these blocks, and wait for its reply."""
+
+        def reply_to(with_data: bool) -> Reply:
+            request = self.request(payload, blocks, with_data)
+            with self._lock:  # `submit` need not be thread-safe
+                future = self.submit(request)
+            return future.result()
+
+        reply = reply_to(with_data=len(payload.holders) < self.workers)
+        return reply if reply.loaded or reply.error else reply_to(with_data=True)
+
+    def request(self, payload: Payload, blocks: list[Any], with_data: bool) -> Request:
+        """What a worker needs to run these blocks."""
+        with self._lock:
+            live = [item.token for items in self._payloads.values() for item in items.values()]
+        data = payload.data if with_data else None
+        return Request(payload.token, data, frozenset(live), blocks, self.workers == 1)
+
+    def stream(self, task: Callable[[Any, Any], Any], common: Shared) -> Stream:
+        return _PoolStream(self, task, common)
+
     def spread(self, job: Job) -> None:
-        running: dict[Future, range] = {}
-        done: SimpleQueue[Future] = SimpleQueue()
+        payload = self._payload_of(job.task, job.common)
 
-        def send(batch: range, loaded: bool) -> None:
-            future = self._send(cargo, [job.blocks[index] for index in batch], loaded)
-            running[future] = batch
-            future.add_done_callback(done.put)
-
-        def receive(future: Future) -> None:
-            batch = running.pop(future)
-            if future.cancelled() and job.error is not None:
-                return
-            reply: Reply = future.result()
-            self._note(cargo, reply)
-            if reply.loaded or reply.error:
-                job.take(batch, reply.outputs or {}, reply.error)
-            elif job.error is None:
-                send(batch, loaded=True)
-
-        def advance() -> bool:
+        def send_batches() -> None:
             try:
-                # One batch more than there are workers waits for whichever is free first.
-                while job.unclaimed and len(running) <= self.workers:
-                    batch = job.claim(job.batch_size(self.workers, self.grain))
-                    send(batch, loaded=len(cargo.holders) < self.workers)
-                if job.error is not None:
-                    for future in running:
-                        future.cancel()
-                if running:
-                    with suppress(Empty):
-                        receive(done.get(timeout=_POLL_SECONDS))
-            except Exception as error:
+                while batch := job.claim(job.batch_size(self.workers, self.grain)):
+                    reply = self._run(payload, [job.blocks[index] for index in batch])
+                    job.take(batch, reply.outputs or {}, reply.error)
+            except BaseException as error:
                 job.fail(error)
-            return not running and not job.unclaimed
 
-        cargo = self._cargoes.setdefault(job.common, {}).setdefault(job.task, _Cargo())
+        sending: list[Future] = []
         try:
-            self._work_until_ready(job, cargo)
+            self._work_until_ready(job)
+            for _ in range(min(self.workers, job.unclaimed)):
+                sending.append(self.senders.submit(send_batches))
         except BaseException as error:
             job.fail(error)
-        job.wait(advance)
+        job.wait(lambda: not wait(sending, _POLL_SECONDS).not_done)
+        if not all(future.done() for future in sending):
+            self.close()
 
     @contextmanager
     def host(self, factory: Callable[[Any], Any], parts: Sequence[Any]) -> Iterator[Team]:
@@ -113,17 +124,33 @@ class PoolBackend(ParallelBackend):
         return [self._busy.get(slot, 0.0) for slot in range(self.workers)]
 
     def close(self) -> None:
-        self._cargoes.clear()
-        self._slots.clear()
+        self.senders.close()
+        with self._lock:
+            self._payloads.clear()
+            self._slots.clear()
 
-    def _work_until_ready(self, job: Job, cargo: _Cargo) -> None:
-        """Run blocks in this thread until a worker has the cargo or no block is left."""
-        while job.unclaimed and not cargo.holders:
-            if not cargo.stays_local and self._repays_start_up(job):
-                patient = not self.grain or job.seconds_per_block > _SHORT_BLOCK_SECONDS
-                self._try_out(job, cargo, patient)
-                if patient or cargo.holders:
-                    continue
+    def _payload_of(self, task: Callable[[Any, Any], Any], common: Shared) -> Payload:
+        with self._lock:
+            payloads = self._payloads.setdefault(common, {})
+            return payloads.get(task) or payloads.setdefault(task, Payload())
+
+    def _run(self, payload: Payload, blocks: list[Any], timeout: float | None = None) -> Reply:
+        reply = self.exchange(payload, blocks, timeout)
+        with self._lock:
+            slot = self._slots.setdefault(reply.worker, len(self._slots) % self.workers)
+            self._busy[slot] = self._busy.get(slot, 0.0) + reply.seconds
+        if reply.loaded:
+            payload.holders.add(reply.worker)
+        return reply
+
+    def _work_until_ready(self, job: Job) -> None:
+        """Run blocks in this thread until a worker has the payload or no block is left."""
+        while job.unclaimed:
+            each = job.seconds_per_block
+            ahead = each * job.unclaimed if each < math.inf else 0.0
+            patient = not self.grain or each > SHORT_BLOCK_SECONDS
+            if self._is_ready(job.task, job.common, self._seconds_kept, ahead, patient):
+                return
             start = time.perf_counter()
             job.run_next()
             seconds = time.perf_counter() - start
@@ -131,39 +158,47 @@ class PoolBackend(ParallelBackend):
             self._busy[0] = self._busy.get(0, 0.0) + seconds
             job.seconds = seconds * len(job.blocks)
 
-    def _repays_start_up(self, job: Job) -> bool:
-        if not (self.grain and self.start_up_seconds):
-            return True
+    def _is_ready(
+        self,
+        task: Callable[[Any, Any], Any],
+        common: Shared,
+        spent: float,
+        ahead: float,
+        patient: bool,
+    ) -> bool:
+        payload = self._payload_of(task, common)
         # A function's first calls are slow, so estimates count only after some work has been seen.
-        trusted = self._seconds_kept > self.start_up_seconds / 20 and job.seconds < math.inf
-        ahead = job.seconds_per_block * job.unclaimed if trusted else 0.0
-        return self._seconds_kept + ahead >= self.start_up_seconds
+        in_sight = spent + ahead if spent > self.start_up_seconds / 20 else spent
+        if self.grain and in_sight < self.start_up_seconds and not payload.trials:
+            return False
+        while not payload.holders and not payload.stays_local:
+            self._try_out(payload, (task, common.value), _POLL_SECONDS if patient else 0.0)
+            if not patient:
+                break
+        return bool(payload.holders)
 
-    def _try_out(self, job: Job, cargo: _Cargo, patient: bool) -> None:
-        """Send the cargo to the workers, or see what has come of that."""
-        if not cargo.trials:
+    def _try_out(self, payload: Payload, contents: object, seconds: float) -> None:
+        """Send the payload to the workers, or see what has come of that."""
+        if not payload.trials:
             try:
-                cargo.data = pack_with_code((job.task, job.common.value), cargo.modules)
+                payload.data = payload.data or pack_with_code(contents, payload.modules)
             except Exception as error:
-                self._keep_local(cargo, error)
+                self._keep_local(payload, error)
                 return
-            cargo.trials = [self._send(cargo, [], loaded=True) for _ in range(self.workers)]
-        answered, _ = wait(cargo.trials, _POLL_SECONDS if patient else 0.0, FIRST_COMPLETED)
-        if not answered:
-            return
-        reply: Reply = answered.pop().result()
-        self._note(cargo, reply)
-        if reply.error is not None:
-            failure = reply.error.unpack()
+            trial = functools.partial(self._run, payload, [])
+            payload.trials = [self.senders.submit(trial) for _ in range(self.workers)]
+        answered, _ = wait(payload.trials, seconds, FIRST_COMPLETED)
+        if answered and (packed := answered.pop().result().error) is not None:
+            failure = packed.unpack()
             missing = failure.name if isinstance(failure, ModuleNotFoundError) else None
-            unsent = _loaded_modules(missing) - cargo.modules
-            cargo.modules |= unsent
-            cargo.trials = []
+            unsent = _loaded_modules(missing) - payload.modules
+            payload.modules |= unsent
+            payload.data, payload.trials = b"", []
             if not unsent:
-                self._keep_local(cargo, failure)
+                self._keep_local(payload, failure)
 
-    def _keep_local(self, cargo: _Cargo, reason: BaseException) -> None:
-        cargo.stays_local = True
+    def _keep_local(self, payload: Payload, reason: BaseException) -> None:
+        payload.stays_local = True
         if not self._warned:
             self._warned = True
             logging.getLogger("edaforge").warning(
@@ -172,15 +207,32 @@ class PoolBackend(ParallelBackend):
                 reason,
             )
 
-    def _send(self, cargo: _Cargo, blocks: list[Any], loaded: bool) -> Future:
-        live = frozenset(item.token for items in self._cargoes.values() for item in items.values())
-        return self.submit(Errand(cargo.token, cargo.data if loaded else None, live, blocks))
 
-    def _note(self, cargo: _Cargo, reply: Reply) -> None:
-        slot = self._slots.setdefault(reply.worker, len(self._slots) % self.workers)
-        self._busy[slot] = self._busy.get(slot, 0.0) + reply.seconds
-        if reply.loaded:
-            cargo.holders.add(reply.worker)
+class _PoolStream(Stream):
+    def __init__(self, pool: PoolBackend, task: Callable[[Any, Any], Any], common: Shared) -> None:
+        super().__init__(pool.workers, pool.interpreted_grain)
+        self.isolates = pool.isolates
+        self._pool, self._task, self._common = pool, task, common
+        self._payload = pool._payload_of(task, common)
+        # Now, while no call is in the middle of changing it. A failure counts once it is needed.
+        with suppress(Exception):
+            self._payload.data = self._payload.data or pack_with_code((task, common.value))
+
+    def is_ready(self, spent: float, ahead: float, patient: bool) -> bool:
+        if self._payload.holders:
+            return True
+        return self._pool._is_ready(self._task, self._common, spent, ahead, patient)
+
+    def submit(self, block: Any, timeout: float | None) -> Future:
+        return self._pool.senders.submit(functools.partial(self._run, block, timeout))
+
+    def _run(self, block: Any, timeout: float | None) -> Any:
+        reply = self._pool._run(self._payload, [block], timeout)
+        outputs = reply.outputs or {}
+        if reply.error is None:
+            return outputs[0]
+        error = reply.error.unpack()
+        raise Unfinished(outputs[0], error) if outputs else error
 
 
 def _loaded_modules(package: str | None) -> set[str]:

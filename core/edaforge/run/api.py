@@ -5,23 +5,29 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 import numpy as np
 
-from edaforge.parallel.backend import Shared
+from edaforge.parallel.backend import Backend, Shared
 from edaforge.parallel.choosing import choose_backend
 from edaforge.plugin.choosing import Plugins, instantiate
+from edaforge.run.calls import Objective
 from edaforge.run.constraints import Constraints
-from edaforge.run.driver import drive
-from edaforge.run.evaluation import Evaluator, Objective
-from edaforge.run.objective import as_problem
+from edaforge.run.driver import Driver
+from edaforge.run.objective import as_problem, stops_itself
 from edaforge.run.optimizer import Optimizer
+from edaforge.run.settings import Settings
 from edaforge.spaces.encoding import encoding_of
-from edaforge.steps.interfaces import Direction
+from edaforge.spaces.starts import sized_by_start
+from edaforge.steps.interfaces import Direction, Problem
 from edaforge.steps.recipe import Algorithm
 from edaforge.steps.result import Result
 from edaforge.support.errors import suggest
+from edaforge.support.generators import reseeded
+from edaforge.support.options import build_options
+from edaforge.support.signals import handling_signals
 
 if TYPE_CHECKING:
     from edaforge.run.folder import RunFolder
@@ -51,6 +57,23 @@ class Keywords(TypedDict, total=False):
     noisy: bool
     in_flight: int | None
     asynchronous: bool
+    timeout: float | None
+    failure: Literal["stop", "worst"] | None
+    progress: bool
+
+
+# What other libraries call our keywords.
+_OTHER_NAMES = {
+    "progress": ("verbose", "verbosity", "verb_disp", "disp", "display", "show_progress_bar"),
+    "rng": ("seed", "random_state", "random_seed"),
+    "workers": ("n_jobs", "n_workers", "processes"),
+    "max_evaluations": ("maxfev", "maxfun", "maxfevals", "n_trials", "n_calls", "budget"),
+    "generations": ("maxiter", "max_iter", "n_gen"),
+    "population": ("popsize", "pop_size"),
+    "failure": ("catch",),
+}
+# Outcomes are taken in order, so a slow call idles the workers unless rows lie ready behind it.
+_IN_FLIGHT_PER_WORKER, _IN_FLIGHT_PER_WORKER_IF_ASYNCHRONOUS = 3, 2
 
 
 def minimize(objective: Any, space: Any = None, **keywords: Unpack[Keywords]) -> Result:
@@ -91,21 +114,25 @@ def optimize(
         constraints: In SciPy's forms. Feasible solutions outrank infeasible ones.
         repair: A function that turns a sampled solution into the one to evaluate.
         noisy: Evaluate promising solutions repeatedly, and report a mean.
+        in_flight: The evaluations that `auto` keeps going at once; by default 3 for each worker.
+        asynchronous: Take outcomes as they arrive. Timing then has a say in the result.
+        timeout: Seconds after which a call fails. The objective then runs in another process.
+        failure: Whether a call that raises, times out or crashes stops the run, or ranks worst.
+        progress: Show a progress bar on standard error.
 
     An exception that ends the run, Ctrl-C included, carries the result so far as `error.result`.
     """
     given: dict[str, Any] = dict(keywords)
-    for name in given.keys() - Keywords.__annotations__.keys():
-        hint = suggest("rng" if name == "seed" else name, Keywords.__annotations__)
-        raise TypeError(f"Unknown keyword '{name}'. {hint}")
-    output, resume = given.pop("output", None), given.pop("resume", None)
-    vectorized = given.pop("vectorized", None)
+    _check_names(given)
+    output, resume = (_absolute(given.pop(name, None)) for name in ("output", "resume"))
+    vectorized, progress = given.pop("vectorized", None), given.pop("progress", False)
     checkpoint = None if resume is None else _read_checkpoint(resume)
     make_problem = checkpoint.problem_for if checkpoint else as_problem
     problem = make_problem(objective, space, direction, vectorized)
-    plugins = instantiate(given.get("plugins"))
-    backend = choose_backend(plugins, given.pop("workers", None), compiled=problem.compiled)
-    given["plugins"] = [*(part for part in plugins if part is not backend), backend]
+    calls = _settings_of_calls(given, checkpoint.record.settings if checkpoint else {})
+    backend = _backend_for(problem, given, calls)
+    if checkpoint is None and given.get("in_flight") is None:
+        given["in_flight"] = _usual_in_flight(problem, backend, calls)
     given["direction"] = direction
 
     def program(shared: Shared[Objective]) -> Result:
@@ -113,11 +140,53 @@ def optimize(
             optimizer = (
                 checkpoint.restore(problem, given) if checkpoint else Optimizer(problem, **given)
             )
-            return drive(optimizer, Evaluator(shared, backend), folder)
+            optimizer.set_limits(timeout=calls.timeout, failure=calls.failure)
+            return Driver(optimizer, shared, folder).run(progress)
 
     constraints = Constraints(given.get("constraints"), problem.constraints)
-    with backend:
-        return backend.run(program, Objective(problem, encoding_of(problem.space), constraints))
+    encoding = encoding_of(sized_by_start(problem.space, given.get("x0")))
+    is_copy = calls.noisy and not backend.is_manager
+    with (
+        handling_signals(terminations=bool(output or resume)),
+        reseeded((problem, constraints)) if is_copy else contextlib.nullcontext(),
+        backend,
+    ):
+        return backend.run(program, Objective(problem, encoding, constraints, calls.noisy))
+
+
+def _check_names(given: dict[str, Any]) -> None:
+    for name in given.keys() - Keywords.__annotations__.keys():
+        ours = next((ours for ours, others in _OTHER_NAMES.items() if name in others), name)
+        raise TypeError(f"Unknown keyword '{name}'. {suggest(ours, Keywords.__annotations__)}")
+
+
+def _absolute(path: Any) -> Path | None:
+    """At once, since the objective may change the working directory."""
+    return None if path is None else Path(path).expanduser().absolute()
+
+
+def _settings_of_calls(given: dict[str, Any], stored: dict[str, Any]) -> Settings:
+    """What must be known before the workers start. It takes out what an `Optimizer` does not."""
+    new = {name: given.pop(name, None) for name in ("timeout", "failure")}
+    new |= {name: given.get(name) for name in ("noisy", "asynchronous")}
+    values = {name: stored.get(name) if value is None else value for name, value in new.items()}
+    return build_options(Settings, {n: v for n, v in values.items() if v is not None}, "the run")
+
+
+def _backend_for(problem: Problem, given: dict[str, Any], calls: Settings) -> Backend:
+    """It takes the place of `workers`, among the plugins."""
+    plugins, workers = instantiate(given.get("plugins")), given.pop("workers", None)
+    stoppable = bool(calls.timeout) and not (problem.compiled or stops_itself(problem))
+    backend = choose_backend(plugins, workers, compiled=problem.compiled, stoppable=stoppable)
+    given["plugins"] = [*(part for part in plugins if part is not backend), backend]
+    return backend
+
+
+def _usual_in_flight(problem: Problem, backend: Backend, calls: Settings) -> int | None:
+    if backend.workers == 1 or problem.compiled or not problem.row_by_row:
+        return None
+    each = _IN_FLIGHT_PER_WORKER_IF_ASYNCHRONOUS if calls.asynchronous else _IN_FLIGHT_PER_WORKER
+    return each * backend.workers
 
 
 def _read_checkpoint(folder: Any) -> Checkpoint:

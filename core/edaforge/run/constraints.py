@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from edaforge.data.measurements import Measurements
-from edaforge.spaces.base import numeric_array
+from edaforge.run.values import constraint_values
 from edaforge.support.errors import InputError
 
 #: Sampling never hits an equality exactly, so one holds within this distance.
@@ -26,10 +26,7 @@ class _Constraint:
 
     def values(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
         """A value for each finite bound, which holds at 0 or less, and one for each equality."""
-        returned = self.function(x, *self.args)
-        if returned is None or np.asarray(returned).dtype == bool:
-            raise InputError(f"A constraint must return numbers, but one returned {returned!r}.")
-        value = numeric_array(returned, "a constraint's value").ravel()
+        value = constraint_values(self.function(x, *self.args), "a constraint's values").ravel()
         try:
             low, high = (
                 np.broadcast_to(np.ravel(end), value.shape) for end in (self.low, self.high)
@@ -66,14 +63,12 @@ class Constraints:
     def __len__(self) -> int:
         return len(self._constraints)
 
-    def values(self, solutions: Any) -> dict[str, np.ndarray]:
-        """The `constraints` and `equalities` of `Measurements`, as far as there are any."""
-        rows = [[each.values(x.copy()) for each in self._constraints] for x in solutions]
-        columns = {
-            name: np.array([np.concatenate([pair[side] for pair in row]) for row in rows], float)
-            for side, name in enumerate(("constraints", "equalities"))
-        }
-        return {name: column for name, column in columns.items() if column.size}
+    def values(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the inequalities and of the equalities, at one solution."""
+        inequalities, equalities = zip(
+            *(each.values(x.copy()) for each in self._constraints), strict=True
+        )
+        return np.concatenate(inequalities), np.concatenate(equalities)
 
     def violation(self, measured: Measurements) -> np.ndarray:
         """Each row's summed distance from feasible. It is infinite where a constraint is NaN."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from edaforge.data.blocks import Block, block_of, joined, population_in, taken
+from edaforge.data.blocks import Block, block_of, joined, population_in, size_of, taken
 from edaforge.data.history import History, PhaseClock
 from edaforge.data.journal import Journal
 from edaforge.data.measurements import Measurements
@@ -67,6 +67,7 @@ class Coordinator:
         self.warm_start: WarmStart | None = None
         #: Earlier rows that the search has yet to be shown. None of them can be the result.
         self._guides: Population | None = None
+        self._failures: Block = {}
         self._refresh_status()
 
     def _refresh_status(self) -> None:
@@ -209,10 +210,19 @@ class Coordinator:
     def scored(self, rows: np.ndarray, measured: Measurements) -> Population:
         """Rows with their costs. A NaN ranks below every number, feasible or not."""
         cost, violation = self._sign * measured.values, self._constraints.violation(measured)
-        if (failed := np.isnan(cost)).any() or violation.any():
+        if not np.isfinite(cost).all() or violation.any():
+            failed = np.isnan(cost)
+            if self._lacks_constraints(measured):
+                violation = np.where(np.isinf(cost), np.inf, violation)
             cost = np.where(failed, np.inf, cost)
             violation = np.where(failed, np.inf, np.fmin(violation, _WORST_VIOLATION))
         return Population(rows, cost, violation)
+
+    def _lacks_constraints(self, measured: Measurements) -> bool:
+        """As a bare infinity does among `Outcome`s. It is then not known to be feasible."""
+        given = (measured.constraints, measured.equalities)
+        journal, count = self.context.journal, sum(a.shape[1] for a in given if a is not None)
+        return count < journal.constraints.shape[1] + journal.equalities.shape[1]
 
     def sources_of(self, ids: np.ndarray) -> np.ndarray:
         """The code of each open row's source. Any thread may ask."""
@@ -404,7 +414,7 @@ class Coordinator:
             history.append(self._record(self.best_so_far(), evaluated, nfev, seconds, oldest))
         return history
 
-    def unreleased(self) -> Block:
+    def unreleased(self, *, with_failures: bool = False) -> Block:
         """The evaluations of the open batches, which the journal does not have yet."""
         blocks = []
         for batch in self.batches:
@@ -413,7 +423,25 @@ class Coordinator:
                 block = block_of(self.scored(batch.rows(places), measured), measured)
                 sources = batch.sources[batch.fresh[places]]
                 blocks.append(block | {"id": batch.first_id + places, "source": sources})
-        return joined(blocks)
+        if not with_failures or not size_of(failures := self.failures()):
+            return joined(blocks)
+        block = joined([*blocks, failures])
+        return taken(block, block["id"].argsort())
+
+    def note_failures(self, ids: np.ndarray, rows: np.ndarray, measured: Measurements) -> None:
+        """Calls that have stopped the run. The result shows them, but their rows still wait."""
+        block = block_of(self.scored(rows, measured), measured)
+        block |= {"id": ids, "source": self.sources_of(ids)}
+        self._failures = joined([self.failures(), block])
+
+    def failures(self, *, forget: bool = False) -> Block:
+        """Those of them whose rows have had no outcome since."""
+        failures = self._failures
+        if failures:
+            waiting = [batch.first_id + batch.waiting for batch in self.batches]
+            failures = taken(failures, np.isin(failures["id"], np.concatenate([[], *waiting])))
+        self._failures = failures if size_of(failures) and not forget else {}
+        return failures
 
     def value(self, solution: Population | None) -> float:
         """A population of one, in the user's own sign."""
@@ -461,6 +489,7 @@ class Coordinator:
             "unasked": self._unasked,
             "warm_start": self.warm_start,
             "guides": self._guides,
+            "failures": self._failures,
             "history": self.history.snapshot(),
             "plugins": {key: part.get_state() for key, part in _keyed(self._parts.plugins).items()},
             "exhausted": self.exhausted,
@@ -476,6 +505,7 @@ class Coordinator:
             batch.phases.start()
         self.history = state["history"]
         self.warm_start, self._guides = state["warm_start"], state["guides"]
+        self._failures = state.get("failures", {})
         for key, part in _keyed(self._parts.plugins).items():
             if stored := state["plugins"].get(key):
                 part.set_state(stored)

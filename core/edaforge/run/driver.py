@@ -4,78 +4,176 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from edaforge.data.blocks import measurements_in, size_of, taken
 from edaforge.data.measurements import Measurements
+from edaforge.parallel.backend import Shared
+from edaforge.run.calls import Objective
 from edaforge.run.evaluation import Evaluator
+from edaforge.run.measuring import ConstraintCount
 from edaforge.run.optimizer import Optimizer
+from edaforge.run.progress import ProgressBar
+from edaforge.run.settling import Evaluated
 from edaforge.steps.result import Result
-from edaforge.support import clock
 from edaforge.support.errors import InputError
-from edaforge.support.signals import interrupts_deferred
+from edaforge.support.failures import add_note
+from edaforge.support.signals import InterruptsHeld, termination
 
 if TYPE_CHECKING:
     from edaforge.run.folder import RunFolder
 
+# With more workers, an MPI manager that evaluates keeps them waiting for more than it adds.
+_FEW_WORKERS = 8
 
-def drive(optimizer: Optimizer, evaluator: Evaluator, folder: RunFolder | None) -> Result:
-    failed_calls = 0
-    errors: list[BaseException] = []
 
-    def whole_step() -> contextlib.AbstractContextManager[None]:
-        """A stored run finishes its step before it heeds Ctrl-C, so that it can be saved."""
-        return interrupts_deferred(errors) if folder else contextlib.nullcontext()
+class Driver:
+    """Asks for rows whenever an outcome has come, so that the workers never wait for each other."""
 
-    def measure(rows: np.ndarray) -> Measurements:
-        done = evaluator.evaluate(rows, np.inf)
-        if done.error is not None:
-            raise done.error
-        return done.measured
+    def __init__(
+        self, optimizer: Optimizer, objective: Shared[Objective], folder: RunFolder | None
+    ) -> None:
+        self._optimizer, self._objective, self._folder = optimizer, objective, folder
+        self._evaluator = Evaluator(
+            objective,
+            optimizer.backend,
+            optimizer.settings,
+            optimizer.constraint_count,
+            is_stored=folder is not None,
+        )
+        self._settled = self._evaluator.settled
+        self._next_id = 0
+        #: The calls that stopped the last sitting. Unless they rank worst, they are retried.
+        self._earlier_failures = optimizer.coordinator.failures(forget=True)
+        self._held = InterruptsHeld()
+        # A stored run finishes its step before it heeds a signal, so that it can be saved.
+        self._whole_step = self._held if folder else contextlib.nullcontext()
 
-    if folder:
-        folder.begin(optimizer, measure)
-    try:
-        while not errors and not optimizer.done:
+    def run(self, progress: bool) -> Result:
+        """The result. An exception carries the result so far."""
+        optimizer, folder, errors = self._optimizer, self._folder, self._settled.errors
+        if folder:
+            folder.begin(optimizer, self._measure)
+            folder.watch(self._evaluator.unsettled)
+        self._evaluator.deadline = optimizer.deadline
+        bar = ProgressBar(optimizer) if progress else None
+        with self._evaluator, bar or contextlib.nullcontext():
+            for stage in (lambda: self._search(bar), self._wind_up):
+                try:
+                    stage()
+                except BaseException as error:
+                    errors.append(error)
+        try:
+            with self._held:
+                self._note_failures()
+                if folder and optimizer.is_whole:
+                    folder.save(optimizer)
+            if errors:
+                raise errors[0]
+        except BaseException as error:
+            _attach_result(error, optimizer.result, self._settled.lost_calls)
+            raise
+        return optimizer.result
+
+    def _search(self, bar: ProgressBar | None) -> None:
+        optimizer, evaluator, folder = self._optimizer, self._evaluator, self._folder
+        has_few_workers = optimizer.backend.workers <= _FEW_WORKERS
+        while not self._settled.errors and not optimizer.done:
+            if (request := termination()) is not None:
+                raise request
             if folder and folder.is_due():
-                folder.save(optimizer)
-            with whole_step():
-                positions, rows = optimizer.ask_rows()
-            if errors or not len(rows):
-                continue
-            pause = time.time() + evaluator.stretch(60.0) if folder else np.inf
-            done = evaluator.evaluate(rows, min(pause, clock.wall_time(optimizer.deadline)))
-            if done.error is not None:
-                vars(done.error)["from_objective"] = True  # the command line shows its traceback
-                errors.append(done.error)
-                failed_calls = done.failed_calls
-            with whole_step():
-                if folder:
-                    folder.record(positions[done.rows], rows[done.rows], done.measured)
-                optimizer.tell_rows(positions[done.rows], done.measured)
-    except BaseException as error:
-        errors.append(error)
-    try:
-        if folder and optimizer.is_whole:
-            with whole_step():
-                folder.save(optimizer)
-        if errors:
-            raise errors[0]
-    except BaseException as error:
-        _attach_result(error, optimizer.result, failed_calls)
-        raise
-    return optimizer.result
+                with self._held:
+                    folder.save(optimizer)
+            if evaluator.wants_rows:
+                with self._whole_step:
+                    self._ask()
+            evaluator.advance(may_work=has_few_workers or optimizer.is_waiting)
+            if not evaluator.is_busy and not self._settled.errors:
+                self._settled.accept_second_failures()
+            self._tell()
+            if bar is not None:
+                bar.update()
+
+    def _ask(self) -> None:
+        optimizer, evaluator = self._optimizer, self._evaluator
+        ids, rows = optimizer.ask_rows(self._next_id)
+        if not len(ids):
+            return
+        self._next_id = int(ids[-1]) + 1
+        earlier = self._earlier_failures
+        if size_of(earlier) and (has_failed := np.isin(ids, earlier["id"])).any():
+            if evaluator.is_tolerant:
+                failed = taken(earlier, np.isin(earlier["id"], ids))
+                stored = Evaluated(failed["id"], failed["x"], measurements_in(failed))
+                self._settled.finished.append(stored)
+            else:
+                evaluator.add(ids[has_failed], rows[has_failed], is_retry=True)
+            ids, rows = ids[~has_failed], rows[~has_failed]
+        evaluator.add(ids, rows)
+
+    def _tell(self) -> None:
+        settled, optimizer = self._settled, self._optimizer
+        if not settled.finished:
+            return
+        with self._held if optimizer.backend.workers > 1 else self._whole_step:
+            finished, settled.finished = _joined(settled.finished), []
+            if self._folder:
+                self._folder.record(*finished)
+            if optimizer.is_whole:
+                optimizer.tell_rows(finished.ids, finished.measured)
+            else:
+                settled.lost_calls += len(finished.ids)
+
+    def _wind_up(self) -> None:
+        """Collect the calls that are under way, as far as they end soon."""
+        evaluator, errors = self._evaluator, self._settled.errors
+        evaluator.stop()
+        self._tell()
+        while evaluator.is_busy and not evaluator.is_overdue:
+            evaluator.advance(may_work=False)
+            self._tell()
+        if not errors:
+            evaluator.give_up()
+            self._tell()
+
+    def _note_failures(self) -> None:
+        self._settled.take_second_failures()
+        for failed in self._settled.failed:
+            self._optimizer.coordinator.note_failures(*failed)
+
+    def _measure(self, rows: np.ndarray) -> Measurements:
+        """Evaluate rows apart from the run."""
+        optimizer = self._optimizer
+        evaluator = Evaluator(
+            self._objective, optimizer.backend, optimizer.settings, ConstraintCount()
+        )
+        with evaluator:
+            evaluator.add(np.arange(len(rows)), rows)
+            while evaluator.is_busy and not evaluator.settled.errors:
+                evaluator.advance()
+        if evaluator.settled.errors:
+            raise evaluator.settled.errors[0]
+        finished = _joined(evaluator.settled.finished)
+        return finished.measured.take(finished.ids.argsort())
 
 
-def _attach_result(error: Any, result: Result, failed_calls: int) -> None:
+def _joined(parts: list[Evaluated]) -> Evaluated:
+    if len(parts) == 1:
+        return parts[0]
+    ids, rows, measured = zip(*parts, strict=True)
+    return Evaluated(np.concatenate(ids), np.concatenate(rows), Measurements.join(measured))
+
+
+def _attach_result(error: BaseException, result: Result, lost_calls: int) -> None:
     cause = "Interrupted." if isinstance(error, KeyboardInterrupt) else f"Ended by {error!r}."
-    nfev = result.nfev + failed_calls
+    nfev = result.nfev + lost_calls
     # Set past any `__setattr__`: the exception's class is the user's, and may be frozen.
     vars(error)["result"] = dataclasses.replace(result, success=False, message=cause, nfev=nfev)
     if result.x is not None and not isinstance(error, InputError):
-        error.add_note(
+        add_note(
+            error,
             f"edaforge's best so far is {result.fun!r}, at {result.x!r}. "
-            "The whole result is this exception's `result` attribute."
+            "The whole result is this exception's `result` attribute.",
         )

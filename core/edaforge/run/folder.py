@@ -181,7 +181,7 @@ def _never_began(path: Path) -> bool:
         result = load_run(path).result
     except InputError:
         return False
-    return result.nfev == 0 or (result.nfev == 1 and np.isnan(result.fun))
+    return result.x is None or (result.nfev == 1 and np.isnan(result.fun))
 
 
 def _as_csv(history: History) -> str:

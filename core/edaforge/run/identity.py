@@ -26,7 +26,7 @@ Records = Iterable[Mapping[str, Any]]
 def identity_of(optimizer: Optimizer) -> dict[str, Any]:
     """All that is fixed for a whole run."""
     problem = optimizer.problem
-    is_function = isinstance(problem, FunctionProblem)
+    is_function = type(problem) is FunctionProblem
     own_constraints = problem.constraints if problem else None
     named = [part for part in optimizer.named if part is not optimizer.backend]
     return {

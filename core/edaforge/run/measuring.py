@@ -1,52 +1,249 @@
 """From what an objective returns, or a caller tells, to checked `Measurements`."""
 
 import dataclasses
-import numbers
-from collections.abc import Sequence
-from typing import Any
+import math
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from edaforge.data.measurements import Measurements, Outcome
+from edaforge.data.measurements import CallStatus, Measurements, Outcome
 from edaforge.run.constraints import Constraints
-from edaforge.spaces.base import numeric_array
+from edaforge.run.values import (
+    EXACT_BELOW,
+    SIMPLE_TYPES,
+    checked_values,
+    constraint_values,
+    real_array,
+)
 from edaforge.spaces.encoding import Encoding
 from edaforge.steps.interfaces import Problem
 from edaforge.support.errors import InputError
+from edaforge.support.failures import CallCrashed, CallTimedOut
+from edaforge.support.signals import BrokenOff
+
+_NONE = np.empty(0)
 
 
-def measure_one(returned: Any) -> Measurements:
+class Reading(NamedTuple):
+    """One row of `Measurements`. Where there is only a value, a float stands in for it."""
+
+    value: float
+    constraints: np.ndarray = _NONE
+    equalities: np.ndarray = _NONE
+    violation: float = 0.0
+    status: int = CallStatus.OK
+    info: dict[str, Any] | None = None
+
+
+class ConstraintCount:
+    """Checks that all calls give as many constraints, but for those without a finite value."""
+
+    def __init__(self) -> None:
+        self._agreed: tuple[int, int] | None = None
+        self._most = (0, 0)
+
+    def check(self, measured: Measurements) -> None:
+        """Rows that have been through `stack` or `measure_many` agree among themselves."""
+        columns = measured.constraints, measured.equalities
+        inequalities, equalities = (0 if each is None else each.shape[1] for each in columns)
+        if (inequalities, equalities) != self._agreed:
+            self.note((inequalities, equalities), bool(np.isfinite(measured.values).any()))
+
+    def note(self, counts: tuple[int, int], has_value: bool) -> None:
+        """Take in the numbers of inequalities and equalities of one call."""
+        agreed = self._agreed or (counts if has_value else None)
+        most = max(self._most[0], counts[0]), max(self._most[1], counts[1])
+        if agreed is not None and (most != agreed or (has_value and counts != agreed)):
+            earlier = self._agreed or self._most
+            raise InputError(
+                f"One solution has {counts[0]} constraints and {counts[1]} equalities, but another "
+                f"has {earlier[0]} and {earlier[1]}. Only one whose value is NaN or infinite may "
+                "leave any out."
+            )
+        self._agreed, self._most = agreed, most
+
+
+def read(returned: Any, what: str = "the objective's value") -> float | Reading:
     """What the objective returned for one solution."""
+    if type(returned) in SIMPLE_TYPES and -EXACT_BELOW < returned < EXACT_BELOW:
+        return float(returned)
     if not isinstance(returned, Outcome):
-        return Measurements(np.array([checked_value(returned)]))
-    info = None if returned.info is None else np.array([dict(returned.info)], object)
+        return unstack(checked_values(returned, 1, what))[0]
+    reading = as_reading(read(returned.value, what))
+    return Reading(
+        reading.value,
+        constraint_values(returned.constraints, "an Outcome's constraints").ravel(),
+        constraint_values(returned.equalities, "an Outcome's equalities").ravel(),
+        info=_merged(_checked_info(returned.info), reading.info),
+    )
+
+
+def as_reading(reading: float | Reading) -> Reading:
+    return reading if isinstance(reading, Reading) else Reading(reading)
+
+
+def failed_reading(error: BaseException) -> Reading:
+    """For a call that has ended in `error`."""
+    status = CallStatus.CRASHED if isinstance(error, CallCrashed) else CallStatus.RAISED
+    if isinstance(error, CallTimedOut | BrokenOff):
+        status = CallStatus.TIMEOUT
+    words = "The run did not wait for this call."
+    if not isinstance(error, BrokenOff):
+        words = f"{type(error).__name__}: {error}"[:500]
+    return Reading(math.nan, status=status, info={"error": words})
+
+
+def with_given(reading: float | Reading, constraints: Constraints, x: Any) -> Reading:
+    """With the values of the run's own constraints at `x`, before those of an `Outcome`."""
+    value, inequalities, equalities, *rest = as_reading(reading)
+    given = constraints.values(x)
+    if len(inequalities) or len(equalities):
+        given = np.append(given[0], inequalities), np.append(given[1], equalities)
+    return Reading(value, *given, *rest)  # type: ignore[arg-type]
+
+
+def stack(readings: Sequence[float | Reading], seconds: np.ndarray | None = None) -> Measurements:
+    """The readings as columns."""
+    if Reading not in set(map(type, readings)):
+        return Measurements(np.array(readings, np.float64), seconds=seconds)
+    rows, count = [as_reading(reading) for reading in readings], ConstraintCount()
+    kinds = ((len(row.constraints), len(row.equalities), math.isfinite(row.value)) for row in rows)
+    for inequalities, equalities, has_value in dict.fromkeys(kinds):
+        count.note((inequalities, equalities), has_value)
+    values, constraints, equalities, violation, status, info = zip(*rows, strict=True)
     return Measurements(
-        np.array([checked_value(returned.value)]),
-        constraints=_columns(returned.constraints, 1, "an Outcome's constraints"),
-        equalities=_columns(returned.equalities, 1, "an Outcome's equalities"),
+        np.array(values),
+        np.array(violation) if any(violation) else None,
+        _padded(constraints),
+        _padded(equalities),
+        np.array(status, np.uint8) if any(status) else None,
+        seconds,
+        np.array(info, object) if any(info) else None,
+    )
+
+
+def _padded(rows: Sequence[np.ndarray]) -> np.ndarray | None:
+    lengths = set(map(len, rows))
+    if len(lengths) == 1:
+        return np.array(rows) if len(rows[0]) else None
+    matrix = np.full((len(rows), max(lengths)), np.nan)
+    for padded, row in zip(matrix, rows, strict=True):
+        padded[: len(row)] = row
+    return matrix
+
+
+def join_checked(parts: Sequence[Measurements]) -> Measurements:
+    """As `Measurements.join`, unless they differ in their numbers of constraints."""
+    count = ConstraintCount()
+    for part in parts if len(parts) > 1 else ():
+        count.check(part)
+    return Measurements.join(parts)
+
+
+def unstack(measured: Measurements) -> list[float | Reading]:
+    """The reverse of `stack`."""
+    columns = measured.columns()
+    values = columns.pop("values").tolist()
+    columns.pop("seconds", None)
+    if not columns:
+        return values
+    return [
+        Reading(value, **{name: column[row] for name, column in columns.items()})
+        for row, value in enumerate(values)
+    ]
+
+
+def measure_many(returned: Any, count: int, what: str) -> Measurements:
+    """Values, an `Outcome` for each solution, or one whose parts have a row for each."""
+    if isinstance(returned, Outcome):
+        return _from_columns(returned, count, what)
+    is_list = isinstance(returned, Sequence) or getattr(returned, "dtype", None) == np.dtype("O")
+    if is_list and any(issubclass(kind, Outcome) for kind in set(map(type, returned))):
+        if len(returned) != count:
+            raise InputError(f"Expected {count} of {what}, one per solution, not {len(returned)}.")
+        return stack([read(item, f"each of {what}") for item in returned])
+    return checked_values(returned, count, what)
+
+
+def _from_columns(outcome: Outcome, count: int, what: str) -> Measurements:
+    measured = checked_values(outcome.value, count, what)
+    info = measured.info
+    if given := _checked_info(outcome.info):
+        columns = {key: _per_solution(key, value, count) for key, value in given.items()}
+        rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+        info = np.array(list(map(_merged, rows, [None] * count if info is None else info)), object)
+    return Measurements(
+        measured.values,
+        constraints=_matrix(outcome.constraints, count, "an Outcome's constraints"),
+        equalities=_matrix(outcome.equalities, count, "an Outcome's equalities"),
         info=info,
     )
 
 
-def measure_many(returned: Any, count: int, what: str) -> Measurements:
-    """What came for `count` solutions: numbers, an `Outcome` for each, or one of arrays."""
-    if isinstance(returned, Outcome):
-        return Measurements(
-            checked_values(returned.value, count, what),
-            constraints=_columns(returned.constraints, count, "an Outcome's constraints"),
-            equalities=_columns(returned.equalities, count, "an Outcome's equalities"),
+def _matrix(given: Any, count: int, what: str) -> np.ndarray | None:
+    """An array has a row for each solution. A list of arrays has an item for each constraint."""
+    array = constraint_values(given, what)
+    if not array.size:
+        return None
+    is_list_of_arrays = isinstance(given, list | tuple) and np.ndim(given[0]) == 1
+    if is_list_of_arrays and not isinstance(given[0], list | tuple):
+        array = array.T
+    if count > 1 and array.shape[:1] != (count,):
+        raise InputError(
+            f"Expected {what} for {count} solutions, but the shape is {array.shape}. Give an array "
+            "with a row for each solution, or a list with an array for each constraint."
         )
-    is_list = isinstance(returned, Sequence) and len(returned) == count
-    if is_list and any(isinstance(item, Outcome) for item in returned):
-        return Measurements.join([measure_one(item) for item in returned])
-    return Measurements(checked_values(returned, count, what))
+    return np.ascontiguousarray(array.reshape(count, -1))
 
 
-def _columns(values: Any, count: int, what: str) -> np.ndarray | None:
-    array = numeric_array(values, what).astype(np.float64)
-    if array.size and count > 1 and len(np.atleast_1d(array)) != count:
-        raise InputError(f"Expected {what} as {count} rows, but the shape is {array.shape}.")
-    return array.reshape(count, -1) if array.size else None
+def _per_solution(key: str, value: Any, count: int) -> list[Any]:
+    if not isinstance(value, list) or (count == 1 and len(value) != 1):
+        return [value] * count
+    if len(value) != count:
+        raise InputError(f"Expected info '{key}' for {count} solutions, not for {len(value)}.")
+    return value
+
+
+def _merged(info: dict[str, Any] | None, more: dict[str, Any] | None) -> dict[str, Any] | None:
+    return (info or {}) | more if more else info
+
+
+def _checked_info(info: Any) -> dict[str, Any] | None:
+    if info is None:
+        return None
+    if not isinstance(info, Mapping) or not all(isinstance(key, str) for key in info):
+        raise InputError(f"An Outcome's info is a dict whose keys are text, not {info!r:.80}.")
+    return {str(key): _plain_copy(value, key) for key, value in info.items()} or None
+
+
+def _plain_copy(value: Any, key: str) -> Any:
+    """Data that can be sent and stored, and that the objective cannot change later."""
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, str | os.PathLike):
+        return str(value)
+    if isinstance(value, Mapping):
+        return {str(name): _plain_copy(item, key) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain_copy(item, key) for item in value]
+    if (array := real_array(value)) is not None:
+        return array.tolist()
+    if hasattr(value, "tolist"):
+        return _plain_copy(value.tolist(), key)
+    raise InputError(
+        f"An Outcome's info holds numbers, text, and lists or dicts of them, but '{key}' has a "
+        f"{type(value).__name__}."
+    )
+
+
+def own_violation(problem: Problem | None, rows: np.ndarray, encoding: Encoding) -> Any:
+    """What `problem.violation` says of each row, or None."""
+    if problem is None or type(problem).violation is Problem.violation:
+        return None
+    own = problem.violation(rows if problem.compiled else encoding.decode(rows))
+    return None if own is None else checked_values(own, len(rows), "the violations").values
 
 
 def with_constraints(
@@ -56,38 +253,10 @@ def with_constraints(
     encoding: Encoding,
     constraints: Constraints,
 ) -> Measurements:
-    """With the problem's own violation, and the given constraints before those of an `Outcome`."""
-    added: dict[str, Any] = {}
-    if problem is not None and type(problem).violation is not Problem.violation:
-        own = problem.violation(rows if problem.compiled else encoding.decode(rows))
-        if own is not None:
-            added["violation"] = checked_values(own, len(rows), "the violations")
-    if constraints and len(rows):
-        for name, given in constraints.values(encoding.decode(rows)).items():
-            returned = getattr(measured, name)
-            added[name] = given if returned is None else np.hstack((given, returned))
-    return dataclasses.replace(measured, **added) if added else measured
-
-
-def checked_value(value: Any) -> float:
-    """What the objective returned for one solution, as a float."""
-    if isinstance(value, float | int | np.integer):
-        return float(value)
-    return float(checked_values(value, 1, "the objective's value")[0])
-
-
-def checked_values(values: Any, count: int, what: str) -> np.ndarray:
-    """Exactly `count` real numbers, as a flat float64 array. A column is accepted too."""
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        array = np.array(None)
-    is_real = array.dtype.kind in "biuf" or (
-        array.dtype.kind == "O" and all(isinstance(item, numbers.Number) for item in array.flat)
-    )
-    expected = "one real number" if count == 1 else f"{count} real numbers, one per solution"
-    if not is_real:
-        raise InputError(f"Expected {what} to be {expected}, not {values!r:.80}.")
-    if array.size != count or (array.shape[:1] != (count,) and count != 1):
-        raise InputError(f"Expected {what} to be {expected}, but the shape is {array.shape}.")
-    return array.astype(np.float64).reshape(count)
+    """With the problem's own violation, and the values of the given constraints."""
+    if (violation := own_violation(problem, rows, encoding)) is not None:
+        measured = dataclasses.replace(measured, violation=violation)
+    if not constraints or not len(rows):
+        return measured
+    pairs = zip(unstack(measured), encoding.decode(rows), strict=True)
+    return stack([with_given(reading, constraints, x) for reading, x in pairs])

@@ -28,7 +28,12 @@ class FunctionProblem(Problem):
         return [self.function(x) for x in xs] if self.row_by_row else self.function(xs)
 
     def evaluate_one(self, x: Any) -> Any:
-        return self.function(x)
+        return self.function(x) if self.row_by_row else super().evaluate_one(x)
+
+
+def stops_itself(problem: Problem) -> bool:
+    """Whether it has its own way to end a call at the timeout, as a program has."""
+    return type(problem).evaluate_within is not Problem.evaluate_within
 
 
 def as_problem(objective: Any, space: Any, direction: Any, vectorized: bool | None) -> Problem:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edaforge.data.blocks import Block
+from edaforge.data.blocks import Block, size_of
 from edaforge.data.evaluations import Evaluations
 from edaforge.data.history import History
 from edaforge.data.journal import Journal
@@ -31,9 +31,10 @@ from edaforge.run.constraints import Constraints
 from edaforge.run.coordinator import Coordinator
 from edaforge.run.limits import Limits
 from edaforge.run.matching import NO_MATCH, equal_rows, near_rows
-from edaforge.run.measuring import checked_values, measure_many, with_constraints
+from edaforge.run.measuring import ConstraintCount, measure_many, with_constraints
 from edaforge.run.schedule import Schedule
 from edaforge.run.settings import Settings
+from edaforge.run.values import EXACT_BELOW, EXACT_VALUE, checked_values
 from edaforge.run.warm_start import WarmStart, earlier_evaluations
 from edaforge.spaces.descriptions import plain
 from edaforge.spaces.encoding import Encoding, encodings_of
@@ -99,6 +100,7 @@ class Optimizer:
         self.backend = choose_backend(self.named, workers)
         self._sign = _SIGNS[self.direction]
         self._callback = callback
+        self.constraint_count = ConstraintCount()
         self._stopped_by: str | None = None
         #: False if an exception has cut a step short, leaving a state not fit to save.
         self.is_whole = True
@@ -176,7 +178,7 @@ class Optimizer:
         """For the parts of the core that store a run."""
         return self._coordinator
 
-    def set_limits(self, **limits: float | None) -> None:
+    def set_limits(self, **limits: Any) -> None:
         """Change `generations`, `max_evaluations`, `max_time` or `target`, also after the end."""
         self.settings = build_options(Settings, vars(self.settings) | limits, "the run")
         optimum = self.problem.optimum if self.problem else None
@@ -246,8 +248,11 @@ class Optimizer:
     def _measured(self, rows: np.ndarray, values: Any, violations: Any) -> Measurements:
         measured = measure_many(values, len(rows), "the told values")
         if violations is None:
-            return with_constraints(measured, rows, self.problem, self.encoding, self.constraints)
-        violation = checked_values(violations, len(rows), "the violations")
+            parts = self.problem, self.encoding, self.constraints
+            measured = with_constraints(measured, rows, *parts)
+            self.constraint_count.check(measured)
+            return measured
+        violation = checked_values(violations, len(rows), "the violations").values
         if np.any(violation < 0):
             raise InputError("A violation is 0 for a feasible solution, and never negative.")
         return dataclasses.replace(measured, violation=violation)
@@ -317,7 +322,28 @@ class Optimizer:
         done = done and (not schedule.is_draining or self._context.out_of_time())
         if done and self._ended is None:
             self._ended = clock.now()
+            if rounded := self._rounding_of(coordinator.best_so_far()):
+                raise InputError(rounded)
         return done
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether the search proposes nothing more until it has its pending outcomes."""
+        return self._coordinator.status.waiting or self._context.in_flight == 1
+
+    def _rounding_of(self, best: Population | None) -> str | None:
+        """Large integers are rounded. That matters only if it may have decided the best."""
+        if best is None or self.settings.noisy or abs(cost := best.cost[0]) < EXACT_BELOW:
+            return None
+        for block in (self._context.journal.columns(), self._coordinator.unreleased()):
+            ties = block["info"][block["cost"] == cost] if "info" in block else ()
+            digits = [info[EXACT_VALUE] for info in ties if info and EXACT_VALUE in info]
+            if digits and cost < math.inf:
+                return (
+                    f"The best values are integers that a float cannot hold, such as {digits[0]}. "
+                    "Subtract a constant in the objective, or return floats to allow rounding."
+                )
+        return None
 
     def _reached_goal(self, best: Population | None) -> str | None:
         if best is None or best.violation[0] > 0:
@@ -346,7 +372,11 @@ class Optimizer:
         coordinator = self._coordinator
         history = coordinator.history_so_far(self._seconds())
         best, unreleased = coordinator.best_so_far(), coordinator.unreleased()
-        return self._result(best, coordinator.nfev(), history, unreleased)
+        if not (failed := size_of(coordinator.failures())):
+            return self._result(best, coordinator.nfev(), history, unreleased)
+        unreleased = coordinator.unreleased(with_failures=True)
+        result = self._result(best, coordinator.nfev(), history, unreleased)
+        return dataclasses.replace(result, nfev=result.nfev + failed)
 
     def _result(
         self, best: Population | None, nfev: int, history: History, unreleased: Block
@@ -389,6 +419,8 @@ class Optimizer:
             return False, f"{reason} The best solution found is infeasible."
         if best.cost[0] == math.inf:
             return False, f"{reason} No feasible solution had a finite value."
+        if rounded := self._rounding_of(best):
+            return False, f"{reason} {rounded}"
         if self.limits.target is not None and not self._reached_goal(best):
             return False, f"{reason} The target was not reached."
         return True, reason

@@ -34,7 +34,7 @@ def save_checkpoint(
         optimizer.result,
         progress,
         context.journal,
-        coordinator.unreleased(),
+        coordinator.unreleased(with_failures=True),
     )
     write_checkpoint(file, record, _private_state(optimizer), sitting)
     return record

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 from edaforge.support.errors import InputError
 from edaforge.support.options import option
@@ -17,13 +18,17 @@ class Settings:
     generations: int | None = option(None, "Generations after the initial one.", minimum=0)
     max_evaluations: int | None = option(None, "Most calls of the objective.", minimum=1)
     max_time: float | None = option(None, "Most seconds.", above=0, below=math.inf)
-    target: float | None = option(None, "Stop at a feasible value at least this good.")
+    target: float | None = option(None, "Stop at a feasible value at least this good.", exact=True)
     seed: int | None = option(None, "Seed; drawn and reported if not given.", minimum=0)
     noisy: bool = option(False, "The objective is noisy: repeat the best, and report a mean.")
     in_flight: int | None = option(
         None, "Evaluations that auto keeps going at once.", minimum=1, maximum=1_000_000
     )
     asynchronous: bool = option(False, "Take outcomes as they arrive; timing then has a say.")
+    timeout: float | None = option(None, "Seconds after which a call fails.", above=0, below=1e9)
+    failure: Literal["stop", "worst"] | None = option(
+        None, "Whether a failed call stops the run (stop), or ranks worst (worst)."
+    )
 
     def __post_init__(self) -> None:
         if self.target is not None and math.isnan(self.target):

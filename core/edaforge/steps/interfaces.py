@@ -16,6 +16,7 @@ from edaforge.spaces.datasets import encoded_data
 from edaforge.spaces.space import Space
 from edaforge.steps.context import Context
 from edaforge.support.errors import InputError, PluginError
+from edaforge.support.failures import call_within
 
 if TYPE_CHECKING:
     from edaforge.steps.result import Result
@@ -40,6 +41,9 @@ class Problem(Plugin):
     compiled: ClassVar[bool] = False
     #: Whether `evaluate` is slow enough to be given one row at a time.
     row_by_row: bool = False
+    #: What a run uses where it is given no `timeout` or `failure` of its own.
+    timeout: float | None = None
+    failure: Literal["stop", "worst"] = "stop"
 
     @abstractmethod
     def evaluate(self, xs: Any) -> ArrayLike:
@@ -48,6 +52,10 @@ class Problem(Plugin):
     def evaluate_one(self, x: Any) -> Any:
         """The value of one solution. A run calls this instead when `row_by_row` is set."""
         return np.asarray(self.evaluate([x] if isinstance(x, dict) else np.asarray(x)[None]))[0]
+
+    def evaluate_within(self, x: Any, seconds: float) -> Any:
+        """As `evaluate_one`, or `CallTimedOut`. Override it if the work can be stopped better."""
+        return call_within(seconds, self.evaluate_one, x)
 
     def violation(self, xs: Any) -> ArrayLike | None:
         """How far each row is from feasible (0 if it is), or None if there are no constraints."""

@@ -35,15 +35,18 @@ def option(
     maximum: float | None = None,
     above: float | None = None,
     below: float | None = None,
+    exact: bool = False,
 ) -> Any:
     """Declare a field of an `Options` dataclass. Without a default the option is required.
 
     The annotation may be bool, int, float, str, Path, a Literal, any class, or a union of these
-    with None. `minimum` and `maximum` include their ends; `above` and `below` do not.
+    with None. `minimum` and `maximum` include their ends; `above` and `below` do not. An `exact`
+    float refuses an integer that it would have to round.
     """
     limits = {"at least": minimum, "above": above, "at most": maximum, "below": below}
     given = {words: limit for words, limit in limits.items() if limit is not None}
-    return dataclasses.field(default=default, metadata={"help": help, "limits": given})
+    metadata = {"help": help, "limits": given, "exact": exact}
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 def build_options(declaration: type[OptionsT], values: Mapping[str, Any], owner: str) -> OptionsT:
@@ -124,10 +127,19 @@ def _checked(value: Any, field: dataclasses.Field, annotation: Any, owner: str) 
             converted = _convert(value, kind)
         except (ValueError, KeyError, OverflowError):
             continue
+        if field.metadata.get("exact") and _was_rounded(value, converted):
+            raise InputError(
+                f"Option '{field.name}' of {owner} is {value}, which a float cannot hold. "
+                "Subtract a constant from it and from the values that it is compared with."
+            )
         if _within(converted, field.metadata.get("limits", {})):
             return converted
     expected = _expectation(field, annotation)
     raise InputError(f"Option '{field.name}' of {owner} must be {expected}, not {value!r}.")
+
+
+def _was_rounded(value: Any, converted: Any) -> bool:
+    return str(value).strip().lstrip("+-").isdecimal() and int(value) != converted
 
 
 def _within(value: Any, limits: Mapping[str, float]) -> bool:

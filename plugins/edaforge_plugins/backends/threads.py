@@ -1,9 +1,20 @@
 """Threads of one process, which share its memory."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from edaforge.parallel import Crew, Job, ParallelBackend, grain_option, usable_cores, workers_option
+import edaforge as ef
+from edaforge.parallel import (
+    Job,
+    ParallelBackend,
+    Stream,
+    ThreadPool,
+    ThreadStream,
+    grain_option,
+    usable_cores,
+    workers_option,
+)
 
 
 class Threads(ParallelBackend):
@@ -24,16 +35,22 @@ class Threads(ParallelBackend):
         self.grain = self.options.grain
         # Kernels gain nothing from more threads than cores. An objective that waits does.
         self._kernel_threads = min(self.workers, cores) if self.grain else self.workers
-        self._crew = Crew(self.workers)
+        self._pool = ThreadPool(self.workers)
+        # Apart, so that learning need not wait behind evaluations.
+        self._stream_pool = ThreadPool(self.workers)
 
     def spread(self, job: Job) -> None:
-        self._crew.work(job, self.workers if job.interpreted else self._kernel_threads)
+        self._pool.work(job, self.workers if job.interpreted else self._kernel_threads)
+
+    def stream(self, task: Callable[[Any, Any], Any], common: ef.Shared) -> Stream:
+        return ThreadStream(self._stream_pool, self.interpreted_grain, task, common.value)
 
     def parts_for(self, seconds: float) -> int:
         return min(super().parts_for(seconds), self._kernel_threads)
 
     def shared_seconds(self) -> list[float]:
-        return list(self._crew.busy)
+        return [a + b for a, b in zip(self._pool.busy, self._stream_pool.busy, strict=True)]
 
     def close(self) -> None:
-        self._crew.close()
+        self._pool.close()
+        self._stream_pool.close()

@@ -6,7 +6,7 @@ import edaforge as ef
 from edaforge_plugins.problems.space_text import SPACE_HELP, parse_space
 
 
-class Function(ef.Problem):
+class Function(ef.FunctionProblem):
     """A function from a Python file or module.
 
     That file may also define `space` and `constraints`, as `minimize` takes them.
@@ -24,7 +24,7 @@ class Function(ef.Problem):
     options: Options
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+        ef.Problem.__init__(self, **options)
         given = self.options
         if (given.file is None) == (given.module is None):
             raise ef.InputError("Problem 'function' needs either file=PATH.py or module=NAME.")
@@ -32,21 +32,14 @@ class Function(ef.Problem):
             raise ef.InputError(f"{given.file} is not a .py file.")
         source = str(given.file or given.module)
         module = _imported(source)
-        self._function: Any = getattr(module, given.name, None)
-        if not callable(self._function):
+        function: Any = getattr(module, given.name, None)
+        if not callable(function):
             raise ef.InputError(f"{source} has no function '{given.name}'. Give name=FUNCTION.")
-        self.space = parse_space(given.space) if given.space else getattr(module, "space", None)
-        if self.space is None:
+        space = parse_space(given.space) if given.space else getattr(module, "space", None)
+        if space is None:
             raise ef.InputError(f"Define `space` in {source}, or give space=... {SPACE_HELP}")
         self.constraints = getattr(module, "constraints", ())
-        self.direction = given.direction
-        self.row_by_row = not given.vectorized
-
-    def evaluate(self, xs: Any) -> Any:
-        return [self._function(x) for x in xs] if self.row_by_row else self._function(xs)
-
-    def evaluate_one(self, x: Any) -> Any:
-        return self._function(x) if self.row_by_row else super().evaluate_one(x)
+        super().__init__(function, space, given.direction, given.vectorized)
 
 
 def _imported(source: str) -> Any:

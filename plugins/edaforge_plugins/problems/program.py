@@ -1,6 +1,5 @@
 import contextlib
 import json
-import math
 import os
 import re
 import shlex
@@ -16,16 +15,13 @@ import edaforge as ef
 from edaforge_plugins.problems.space_text import SPACE_HELP, parse_space
 
 
-class _Failure(ef.InputError):
-    """The program ran, but gave no value for this solution."""
-
-
 class Program(ef.Problem):
     """An external program, run once for each solution, with no shell.
 
     It gets the solution as one line of JSON on standard input, and wherever an argument has
     `{name}`, or `{0}`, `{1}`, ... for an array. A variable that does not apply gives empty
-    text. The last line that it prints is the value.
+    text. The last line that it prints is the value, or
+    a JSON object with the fields of an `Outcome`.
     """
 
     row_by_row = True
@@ -48,9 +44,7 @@ class Program(ef.Problem):
         self.space = parse_space(self.options.space)
         self.direction = self.options.direction
         self._folder = self.options.folder.absolute()
-        # In its own session, a timeout can end its children too, and a Ctrl-C at the terminal
-        # cannot make it fail and so rank a good solution worst.
-        self._own_session = self.options.timeout is not None or self.options.failure == "worst"
+        self.timeout, self.failure = self.options.timeout, self.options.failure
         try:
             self._words = shlex.split(self.options.command)
         except ValueError as error:
@@ -58,18 +52,18 @@ class Program(ef.Problem):
         if not self._words:
             raise ef.InputError("The command is empty.")
 
-    def evaluate(self, xs: Any) -> list[float]:
+    def evaluate(self, xs: Any) -> list[Any]:
         return [self.evaluate_one(x) for x in xs]
 
-    def evaluate_one(self, x: Any) -> float:
-        try:
-            return self._value(self._output(x))
-        except _Failure:
-            if self.options.failure == "stop":
-                raise
-            return math.nan
+    def evaluate_one(self, x: Any) -> float | ef.Outcome:
+        return self._value(self._output(x, self.timeout))
 
-    def _output(self, x: Any) -> str:
+    def evaluate_within(self, x: Any, seconds: float) -> float | ef.Outcome:
+        return self._value(self._output(x, seconds))
+
+    def _output(self, x: Any, timeout: float | None) -> str:
+        # In its own session, a timeout can end its children too.
+        own_session = timeout is not None
         try:
             process = subprocess.Popen(
                 self._arguments(x),
@@ -79,30 +73,26 @@ class Program(ef.Problem):
                 stderr=subprocess.PIPE,
                 encoding="utf-8",
                 errors="replace",
-                start_new_session=self._own_session,
+                start_new_session=own_session,
             )
         except OSError as error:
             raise ef.InputError(f"Cannot run {self._words[0]}: {error}.") from None
         with process:
             try:
-                output, errors = process.communicate(_as_json(x) + "\n", self.options.timeout)
+                output, errors = process.communicate(_as_json(x) + "\n", timeout)
             except subprocess.TimeoutExpired as late:
-                raise _Failure(f"{self._words[0]} took more than {late.timeout:g} s.") from None
+                raise ef.CallTimedOut.after(late.timeout, self._words[0]) from None
             finally:
                 if process.returncode is None:
-                    self._end(process)
+                    _end(process, own_session)
         if process.returncode == -signal.SIGINT:
             raise KeyboardInterrupt
-        if process.returncode:
-            status = process.returncode
-            raise _Failure(f"{self._words[0]} exited with status {status}: {_last_line(errors)}")
+        if (status := process.returncode) < 0:
+            raise ef.CallCrashed.of(status, self._words[0])
+        if status:
+            said = _last_line(errors)
+            raise ef.CallFailed(f"{self._words[0]} exited with status {status}: {said}")
         return output
-
-    def _end(self, process: subprocess.Popen[str]) -> None:
-        if self._own_session and os.name == "posix":
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-        process.kill()
 
     def _arguments(self, x: Any) -> list[str]:
         values = x if isinstance(x, dict) else {str(i): value for i, value in enumerate(x.tolist())}
@@ -114,12 +104,24 @@ class Program(ef.Problem):
 
         return [re.sub(r"\{([^{}]+)\}", filled, word) for word in self._words]
 
-    def _value(self, output: str) -> float:
-        line = _last_line(output)
+    def _value(self, output: str) -> float | ef.Outcome:
+        line = output.strip().rpartition("\n")[2].strip()
         try:
-            return float(line)
-        except ValueError:
-            raise _Failure(f"{self._words[0]} must print a number last, not {line!r}.") from None
+            if line.startswith("{"):
+                return ef.Outcome(**json.loads(line))
+            return int(line) if line.lstrip("+-").isdecimal() else float(line)
+        except (ValueError, TypeError):
+            raise ef.CallFailed(
+                f"{self._words[0]} must print a number last, or a JSON object with a `value` and "
+                f"any of `constraints`, `equalities` and `info`, not {_last_line(output)!r}."
+            ) from None
+
+
+def _end(process: subprocess.Popen[str], own_session: bool) -> None:
+    if own_session and os.name == "posix":
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
 
 
 def _as_json(value: Any) -> str:

@@ -50,24 +50,6 @@ def test_without_an_estimate_the_last_call_decides():
     assert backend.jobs == 1
 
 
-def test_work_that_loses_by_sharing_mostly_stays_local_but_larger_work_does_not():
-    backend = Pretend(0.0)
-    for _ in range(200):
-        backend.map(add, 1, [1, 2], seconds=0.01)
-    tries = backend.jobs
-    assert 3 < tries < 12
-    backend.map(add, 1, [1, 2], seconds=1.0)
-    backend.map(add, 1, [1, 2], seconds=1.0)
-    assert backend.jobs == tries + 2
-
-
-def test_time_spent_waiting_for_workers_to_start_is_not_held_against_them():
-    backend = Pretend(1e-9)
-    for _ in range(20):
-        backend.map(add, 1, [1, 2], seconds=0.01, interpreted=True)
-    assert backend.jobs == 20
-
-
 @given(st.integers(1, 500), st.integers(1, 64), st.floats(0, 1e3) | st.just(math.inf))
 def test_batches_cover_each_block_once_and_leave_work_for_all(count, workers, seconds):
     job = Job(add, ef.Shared(0), range(count), seconds=seconds)

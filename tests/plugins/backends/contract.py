@@ -120,14 +120,6 @@ def check_a_slow_block_does_not_hold_up_the_rest(backend):
             backend.map(outlast_others, common, range(40), interpreted=True, seconds=2.0)
 
 
-def check_no_block_starts_after_the_deadline(backend):
-    outputs = backend.map(
-        fail_at, None, range(400), interpreted=True, seconds=4.0, deadline=time.time()
-    )
-    assert 0 < len(outputs) < 100
-    assert outputs == list(range(len(outputs)))
-
-
 def check_an_error_keeps_finished_blocks(backend):
     for bad in (0, 5):
         finished = {}
@@ -155,7 +147,6 @@ CHECKS = [
     check_outputs_come_in_order,
     check_a_shared_value_travels_once,
     check_a_slow_block_does_not_hold_up_the_rest,
-    check_no_block_starts_after_the_deadline,
     check_an_error_keeps_finished_blocks,
     check_teams_mail_one_another,
 ]

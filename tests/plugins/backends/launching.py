@@ -1,5 +1,6 @@
 """Starts the scenarios in processes of their own, and sees that all of those end."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -8,8 +9,11 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
+
+import edaforge as ef
 
 ROOT = Path(__file__).resolve().parents[3]
 
@@ -80,6 +84,20 @@ def assert_all_end(pids):
 
     assert pids
     wait_until(lambda: all(map(has_ended, pids)), 10)
+
+
+def assert_saved_on(number, command, folder):
+    """Returns the exit status."""
+    with started(command) as process:
+        wait_until(lambda: sum(callers(folder).values()) > 20)
+        os.killpg(process.pid, number)
+        process.communicate(timeout=30)
+    assert_all_end(callers(folder))
+    saved = json.loads((folder / "run" / "result.json").read_text())["nfev"]
+    # A call that the signal broke off has left its mark, but has no value.
+    assert 0 <= sum(callers(folder).values()) - saved <= 2
+    assert not np.isnan(ef.load_run(folder / "run").result.evaluations.values).any()
+    return process.returncode
 
 
 def assert_kept_every_call(facts, folder):

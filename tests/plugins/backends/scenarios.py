@@ -144,6 +144,47 @@ def endless(folder, name):
         raise
 
 
+def stored(folder, name):
+    """For SIGTERM and SIGHUP. A checkpoint is due only at the start."""
+    import edaforge.run.folder
+
+    edaforge.run.folder.SECONDS_BETWEEN_SAVES = FOR_EVER
+    backend = ef.plugin(name, **({} if name in ("mpi", "serial") else {"workers": 2, "grain": 0}))
+
+    def objective(x):
+        count_call(folder)
+        time.sleep(0.02)
+        return x.sum()
+
+    keywords = SMALL | {"population": 20_000, "output": folder / "run", "failure": "worst"}
+    ef.maximize(objective, ef.Binary(20), plugins=[backend], **keywords)
+
+
+def unruly(folder, threads):
+    """Calls that hang, raise or are noisy, on several ranks."""
+    import edaforge.run.evaluation
+    from tests.core.run import test_driver, test_failures
+    from tests.core.run.test_schedule import BOX, Jitter
+
+    edaforge.run.evaluation.GRACE_SECONDS = 0.1
+    backend = ef.plugin("mpi", grain=0, threads=threads)
+    facts = {}
+    for name, how, keywords in [
+        ("raised", "raises", {"failure": "worst"}),
+        ("timeout", "hangs", {"failure": "worst", "timeout": 0.3}),
+        ("given up", "hangs", {"max_time": 0.5}),
+    ]:
+        keywords |= test_failures.SHORT | {"plugins": [backend]}
+        result = ef.minimize(test_failures.failing(how), test_failures.BITS, **keywords)
+        facts[name] = list(test_failures.statuses(result).values())
+    parts, rng = [Jitter(), backend], np.random.default_rng(0)
+    found = ef.minimize(test_driver.uneven, BOX, plugins=parts, in_flight=9, target=1e-3, rng=1)
+    keywords = SMALL | {"plugins": [backend], "noisy": True, "max_evaluations": 200}
+    noisy = ef.minimize(lambda x: time.sleep(1e-3) or rng.random(), ef.Binary(9), **keywords)
+    distinct = len(set(noisy.evaluations.values))
+    report(folder, **facts, values=found.evaluations.values.tolist(), distinct=distinct)
+
+
 def interrupted_step(folder):
     """Ctrl-C comes while a stored run is in the middle of its second generation's step."""
 
@@ -157,4 +198,5 @@ def interrupted_step(folder):
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts deaf.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     globals()[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])

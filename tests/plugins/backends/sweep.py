@@ -25,7 +25,8 @@ def algorithms():
         (item.entry.name, domain)
         for item in registry().all()
         if item.kind == "algorithm" and item.provider.startswith("edaforge ")
-        for domain in ef.plugin(item.entry.name).domains
+        for domain in SPACES
+        if ef.plugin(item.entry.name).works_on(domain)
     ]
 
 
@@ -38,11 +39,13 @@ def sweep(backend):
     """Outcomes as exact text, and each worker's busy time, by the name of the run."""
     outcomes, busy = {}, {}
     for name, domain in algorithms():
-        limit = (
-            {"max_evaluations": 500} if name == "auto" else {"population": 400, "generations": 2}
-        )
+        limit = {"population": 400, "generations": 2}
+        if name == "auto":
+            limit = {"max_evaluations": 500, "in_flight": 6}
+        factors = {"factors": [[i, i + 1] for i in range(39)]} if name == "fda" else {}
+        algorithm = ef.plugin(name, **factors)
         result = ef.minimize(
-            coupled, SPACES[domain], algorithm=name, plugins=[backend], rng=3, **limit
+            coupled, SPACES[domain], algorithm=algorithm, plugins=[backend], rng=3, **limit
         )
         outcomes[f"{name} {domain}"], busy[f"{name} {domain}"] = (
             outcome(result),
@@ -74,14 +77,24 @@ def count_shared_tasks(backend):
         counts[f"{factory.__module__}.{factory.__name__}"] += len(parts) > 1
         return host(factory, parts)
 
-    backend.spread, backend.host = counting_spread, counting_host
+    def counting_stream(task, common):
+        made = stream(task, common)
+        if made is not None:
+            start = made.start
+            made.start = lambda *a: (
+                counts.update([f"{task.__module__}.{task.__name__}"]) or start(*a)
+            )
+        return made
+
+    stream = backend.stream
+    backend.spread, backend.host, backend.stream = counting_spread, counting_host, counting_stream
     return counts
 
 
 def assert_all_kinds_were_shared(counts):
     shared = {name.rpartition(".")[0] for name, count in counts.items() if count}
     assert shared >= {
-        "edaforge.run.evaluation",
+        "edaforge.run.calls",
         "edaforge.inference.node_run",
         "edaforge.inference.tile_run",
         "edaforge.models.covariance",

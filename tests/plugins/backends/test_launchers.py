@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from edaforge_plugins.backends import processes
+from edaforge_plugins.backends.processes import worker
 from tests.plugins.backends.launching import mpiexec, run
 
 BOUND_RANK = """
@@ -31,8 +31,8 @@ def test_binding_that_cancels_threads_is_told_once(binding, notices):
 def test_a_worker_on_windows_ends_with_its_manager(monkeypatch):
     happened = []
     parent = SimpleNamespace(join=lambda: happened.append("manager ended"))
-    monkeypatch.setattr(processes, "sys", SimpleNamespace(platform="win32"))
-    monkeypatch.setattr(processes.multiprocessing, "parent_process", lambda: parent)
+    monkeypatch.setattr(worker, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(worker.multiprocessing, "parent_process", lambda: parent)
     monkeypatch.setattr(os, "_exit", happened.append)
-    processes._end_with(os.getppid())
+    worker._end_with(os.getppid())
     assert happened == ["manager ended", 1]

@@ -18,6 +18,7 @@ from tests.plugins.backends import contract, sweep
 from tests.plugins.backends.launching import (
     assert_all_end,
     assert_kept_every_call,
+    assert_saved_on,
     callers,
     scenario,
     started,
@@ -190,6 +191,14 @@ def test_ctrl_c_keeps_and_counts_every_call(name, processes, tmp_path):
     assert_all_end(callers(tmp_path))
     facts = json.loads((tmp_path / f"{process.pid}.json").read_text())
     assert_kept_every_call(facts, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "number"),
+    [("serial", signal.SIGHUP), ("threads", signal.SIGTERM), ("processes", signal.SIGTERM)],
+)
+def test_a_request_to_end_saves_the_run_and_is_then_obeyed(name, number, tmp_path):
+    assert assert_saved_on(number, scenario("stored", tmp_path, name), tmp_path) == -number
 
 
 def test_a_killed_manager_leaves_no_orphan(tmp_path):

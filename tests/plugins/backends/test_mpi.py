@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import sys
 import time
@@ -7,7 +8,8 @@ import numpy as np
 import pytest
 
 import edaforge as ef
-from edaforge_plugins.backends.mpi import parcels, twins
+from edaforge_plugins.backends.mpi import messages, replicas
+from tests.core.run.test_schedule import BOX, Jitter, sphere
 from tests.factor_graphs import spin_glass, torus_pairs
 from tests.plugins.backends import sweep
 from tests.plugins.backends.launching import (
@@ -43,7 +45,10 @@ def test_every_rank_gets_the_serial_results(ranks, threads, tmp_path, serial_out
     assert others == [first] * (ranks - 1)
     assert first["outcomes"] == serial_outcomes
     for name, busy in first["busy"].items():
-        assert np.reshape(busy, (ranks, threads)).sum(axis=1).min() > 0, name
+        # A generation of cga is two solutions, too few for every rank.
+        assert name == "cga discrete" or np.reshape(busy, (ranks, threads)).sum(axis=1).min() > 0, (
+            name
+        )
     if ranks > 1:
         sweep.assert_all_kinds_were_shared(first["shared"])
 
@@ -104,6 +109,33 @@ def test_ctrl_c_keeps_and_counts_every_call(tmp_path):
     assert_kept_every_call(first, tmp_path)
 
 
+def test_sigterm_to_every_rank_saves_the_run(tmp_path):
+    with started(mpiexec(2) + scenario("stored", tmp_path, "mpi")) as process:
+        wait_until(lambda: sum(count > 5 for count in callers(tmp_path).values()) == 2)
+        for rank in callers(tmp_path):
+            os.kill(rank, signal.SIGTERM)
+        process.communicate(timeout=30)
+    assert process.returncode != 0
+    saved = json.loads((tmp_path / "run" / "result.json").read_text())["nfev"]
+    assert sum(callers(tmp_path).values()) - saved in (0, 1)
+
+
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_calls_that_fail_hang_or_are_noisy(threads, tmp_path):
+    status, _, err = run(mpiexec(2) + scenario("unruly", tmp_path, threads))
+    assert status == 0, err
+    first, second = reports(tmp_path)
+    serial = ef.minimize(sphere, BOX, plugins=Jitter(), in_flight=9, target=1e-3, rng=1)
+    assert first == second
+    assert first == {
+        "raised": ["raised"],
+        "timeout": ["timeout"],
+        "given up": ["timeout"],
+        "values": serial.evaluations.values.tolist(),
+        "distinct": 200,
+    }
+
+
 def test_the_command_line_prints_one_result():
     flags = ["--seed", "1", "--json", "--plugin", "mpi", "threads=2"]
     status, out, err = run(mpiexec(2) + COMMAND + flags)
@@ -123,7 +155,7 @@ def test_ctrl_c_within_a_step_saves_the_run(tmp_path):
     [
         (["--sed", "1"], ["--sed", "1"], "Unknown flag --sed"),
         (["--resume", "nowhere"], [], "There is no stored run"),
-        ([], ["--plugin", "maxcut", "file=nowhere"], "On rank 1: Cannot read nowhere"),
+        ([], ["--plugin", "maxcut", "file=/nowhere"], "On rank 1: Cannot read /nowhere"),
     ],
 )
 def test_a_mistake_on_any_rank_gets_one_line(on_manager, on_worker, line):
@@ -149,18 +181,18 @@ def test_without_a_library_the_error_says_what_to_install(tmp_path):
 
 
 @pytest.mark.parametrize("size", [0, 10, 100_000])
-def test_parcels_carry_large_arrays_uncopied_and_in_pieces(size, monkeypatch):
-    monkeypatch.setattr(parcels, "_PIECE_BYTES", 300_000)
+def test_messages_carry_large_arrays_uncopied_and_in_pieces(size, monkeypatch):
+    monkeypatch.setattr(messages, "_PIECE_BYTES", 300_000)
     array = np.arange(2.0 * size).reshape(2, size)
     sent = {"rows": array, "columns": array.T, "strided": array[:, ::2], "code": lambda: 5}
-    first, *rest = parcels.wrap(sent).pieces
+    first, *rest = messages.wrap(sent).pieces
     assert any(np.shares_memory(piece, array) for piece in rest) == (size == 100_000)
     assert all(len(piece) <= 300_000 for piece in rest)
 
     def fill(piece):
         piece[:] = rest.pop(0)
 
-    got = parcels.unwrap(bytearray(first), fill)
+    got = messages.unwrap(bytearray(first), fill)
     assert not rest
     assert got.pop("code")() == 5
     assert all(np.array_equal(value, sent[name]) for name, value in got.items())
@@ -168,8 +200,8 @@ def test_parcels_carry_large_arrays_uncopied_and_in_pieces(size, monkeypatch):
 
 def test_a_model_that_all_ranks_have_does_not_travel():
     graph, equal, other = (spin_glass(torus_pairs(60), seed) for seed in (1, 1, 2))
-    assert twins.checksum(graph) == twins.checksum(equal) != twins.checksum(other)
-    with twins.known(graph):
-        (piece,) = parcels.wrap([graph]).pieces
-    with twins.known(equal):
-        assert parcels.unwrap(bytearray(piece), None)[0] is equal
+    assert replicas.checksum(graph) == replicas.checksum(equal) != replicas.checksum(other)
+    with replicas.known(graph):
+        (piece,) = messages.wrap([graph]).pieces
+    with replicas.known(equal):
+        assert messages.unwrap(bytearray(piece), None)[0] is equal

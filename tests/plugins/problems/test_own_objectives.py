@@ -73,6 +73,21 @@ def test_failed_calls_may_rank_worst():
     assert ef.optimize(problem, rng=1).fun == 3
 
 
+def test_the_runs_own_timeout_and_failure_hold_for_a_program():
+    command = "sh -c 'case {0} in 0) sleep 60;; 1) kill -9 $$;; 2) exit 1;; *) echo {0};; esac'"
+    problem = ef.plugin("program", command=command, space="Integer(0, 3)")
+    result = ef.optimize(problem, timeout=0.5, failure="worst", rng=1)
+    table = result.evaluations.to_pandas().sort_values("x0")
+    assert table.status.tolist() == ["timeout", "crashed", "raised", "ok"]
+
+
+def test_a_program_may_print_an_outcome():
+    printed = '{"value": {0}, "constraints": [-{0}, 0], "info": {"word": "{0}"}}'
+    problem = ef.plugin("program", command=f"echo '{printed}'", space="Integer(0, 3)")
+    table = ef.optimize(problem, rng=1).evaluations.to_pandas().sort_values("x0")
+    assert table.constraint0.tolist() == [0, -1, -2, -3] and "".join(table.word) == "0123"
+
+
 @pytest.mark.parametrize(
     "space",
     [

@@ -6,11 +6,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import edaforge as ef
-from edaforge.parallel import Job, PackedError, ParallelBackend, ResultT, grain_option
-from edaforge_plugins.backends.mpi import twins
-from edaforge_plugins.backends.mpi.interrupts import handling_interrupts
+from edaforge.parallel import (
+    Job,
+    PackedError,
+    ParallelBackend,
+    ResultT,
+    Stream,
+    ThreadStream,
+    grain_option,
+    handling_signals,
+    interrupts_ignored,
+)
+from edaforge_plugins.backends.mpi import replicas
 from edaforge_plugins.backends.mpi.manager import Manager
-from edaforge_plugins.backends.mpi.station import Station
+from edaforge_plugins.backends.mpi.rank import LocalRank
+from edaforge_plugins.backends.mpi.stream import RankStream
 from edaforge_plugins.backends.mpi.teams import RankTeam
 from edaforge_plugins.backends.mpi.worker import Worker, last_order
 from edaforge_plugins.backends.mpi.world import MANAGER, warn_of_binding, world
@@ -41,7 +51,7 @@ class Mpi(ParallelBackend):
         self.is_manager = self._world.rank == MANAGER
         warn_of_binding(self._world.fewest_cores, threads)
         kernel_threads = min(threads, max(self._world.own_cores, 1)) if self.grain else threads
-        self._station = Station(self._world, threads, kernel_threads)
+        self._local = LocalRank(self._world, threads, kernel_threads)
         self._manager: Manager | None = None
         self._worker_seconds = [0.0] * (self.workers - threads)
 
@@ -55,18 +65,29 @@ class Mpi(ParallelBackend):
             self._world.in_use = False
 
     def spread(self, job: Job) -> None:
-        if self._manager is None or len(job.blocks) < 2:
-            self._station.work(job)
+        if self._manager is None or self._manager.is_streaming or len(job.blocks) < 2:
+            self._local.work(job)
         else:
             self._manager.spread(job)
 
+    def stream(self, task: Callable[[Any, Any], Any], common: ef.Shared) -> Stream | None:
+        grain = self.interpreted_grain
+        if self._manager is not None:
+            return (
+                RankStream(self._manager, task, common, grain)
+                if self._world.allows_threads
+                else None
+            )
+        threads = self._local.threads
+        return ThreadStream(threads, grain, task, common.value) if threads.size > 1 else None
+
     def parts_for(self, seconds: float) -> int:
         ranks = 1 if self._manager is None else self._world.size
-        return min(super().parts_for(seconds), ranks * self._station.threads_for(interpreted=False))
+        return min(super().parts_for(seconds), ranks * self._local.threads_for(interpreted=False))
 
     @contextmanager
     def host(self, factory: Callable[[Any], Any], parts: Sequence[Any]) -> Iterator[ef.Team]:
-        if self._manager is None or len(parts) < 2:
+        if self._manager is None or self._manager.is_streaming or len(parts) < 2:
             with super().host(factory, parts) as team:
                 yield team
         else:
@@ -76,7 +97,7 @@ class Mpi(ParallelBackend):
         others = self._worker_seconds
         if self._manager is not None:
             others = [a + b for a, b in zip(others, self._manager.worker_seconds(), strict=True)]
-        return [*self._station.crew.busy, *others]
+        return [*self._local.threads.busy, *others]
 
     def report_mistake(self, message: str) -> None:
         self._world.mistake = message
@@ -84,32 +105,33 @@ class Mpi(ParallelBackend):
             super().report_mistake(message)
 
     def close(self) -> None:
-        self._station.crew.close()
+        self._local.threads.close()
 
     def _direct(self, program: Callable[[ef.Shared], ResultT], replicated: Any) -> ResultT:
         handle = ef.Shared(replicated)
-        manager = self._manager = Manager(self._station, handle, self.grain)
-        with handling_interrupts(manager.shield.on_interrupt):
+        manager = self._manager = Manager(self._local, handle, self.grain)
+        with handling_signals(terminations=False):
             try:
-                checksums = {twins.checksum(replicated)}
+                checksums = {replicas.checksum(replicated)}
                 checksums |= manager.gather()
                 if len(checksums) > 1 and not isinstance(replicated, ef.Model):
                     raise ef.InputError(
                         "The ranks have built different spaces. Sort whatever comes from a set, "
                         "and seed whatever is random."
                     )
-                with twins.known(replicated if len(checksums) == 1 else None):
+                with replicas.known(replicated if len(checksums) == 1 else None):
                     result = program(handle)
                     outcome = last_order(result)
             except BaseException as error:
                 manager.finish(last_order(PackedError.of(error, "rank 0")))
                 raise
             finally:
-                self._worker_seconds = self.shared_seconds()[self._station.crew.size :]
+                self._worker_seconds = self.shared_seconds()[self._local.threads.size :]
                 self._manager = None
             manager.finish(outcome)
         return result
 
     def _serve(self, replicated: Any) -> Any:
-        with handling_interrupts(lambda *_: None), twins.known(replicated):
-            return Worker(self._station, replicated).serve(twins.checksum(replicated))
+        # The launcher sends Ctrl-C to every rank, and only the manager acts on it.
+        with handling_signals(terminations=False), interrupts_ignored(), replicas.known(replicated):
+            return Worker(self._local, replicated).serve(replicas.checksum(replicated))

@@ -4,26 +4,42 @@ import itertools
 import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
 import edaforge as ef
-from edaforge.parallel import Job
-from edaforge_plugins.backends.mpi.interrupts import Shield
-from edaforge_plugins.backends.mpi.parcels import Parcel
-from edaforge_plugins.backends.mpi.station import Station
+from edaforge.parallel import SHORT_BLOCK_SECONDS, Breakable, Job, PackedError
+from edaforge_plugins.backends.mpi.lock import MessageLock
+from edaforge_plugins.backends.mpi.messages import Message
+from edaforge_plugins.backends.mpi.rank import LocalRank
 from edaforge_plugins.backends.mpi.worker import REPLICATED, Answer, Order
 from edaforge_plugins.backends.mpi.world import Tag
 
 _POLL_SECONDS = 0.05
 # How long the workers go unattended while the manager is in a block of its own.
 _TICK_SECONDS = 0.01
-# A worker gets its next batch ahead of time unless blocks are so slow that a tick is nothing.
-_SLOW_BLOCK_SECONDS = 0.2
+
+
+class Recipient(Protocol):
+    """Takes the answer to an order: a `Job`, or a block of a stream."""
+
+    def take(
+        self, batch: Sequence[int], outputs: dict[int, Any], error: PackedError | None
+    ) -> None: ...
+
+
+@contextmanager
+def quick_thread_switches() -> Iterator[None]:
+    """Each MPI call gives up the interpreter lock, which takes a switch interval to win back."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-4)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)
 
 
 @dataclass
@@ -33,26 +49,35 @@ class _Link:
     rank: int
     busy: list[float]
     holds: set[int] = field(default_factory=lambda: {REPLICATED})
-    #: The job and batch of each order that it has not answered, the oldest first.
-    owes: deque[tuple[Job | None, Sequence[int]]] = field(default_factory=deque)
+    #: The recipient and batch of each order that it has not answered, by the order's number.
+    owes: dict[int, tuple[Recipient | None, Sequence[int]]] = field(default_factory=dict)
     orders: int = 0
     failed: bool = False
+
+    def recipients(self) -> list[Recipient]:
+        return [recipient for recipient, _ in list(self.owes.values()) if recipient is not None]
 
 
 class Manager:
     """Directs one run."""
 
-    def __init__(self, station: Station, replicated: ef.Shared, grain: float) -> None:
-        self.station = station
-        self.shield = Shield()
-        self._world = station.world
+    def __init__(self, local: LocalRank, replicated: ef.Shared, grain: float) -> None:
+        self.local = local
+        self.lock = MessageLock()
+        self._world = local.world
         self._grain = grain
-        threads = station.crew.size
+        threads = local.threads.size
         self._links = {rank: _Link(rank, [0.0] * threads) for rank in range(1, self._world.size)}
         self._tokens: WeakKeyDictionary[Any, int] = WeakKeyDictionary({replicated: REPLICATED})
         self._fresh_tokens = itertools.count(REPLICATED + 1)
         self._block_began = 0.0
         self._cancelled: Job | None = None
+
+    @property
+    def is_streaming(self) -> bool:
+        """Whether some rank is in a block of a stream, behind which a job would have to wait."""
+        links = (link for link in self._links.values() if link.owes)
+        return any(not isinstance(each, Job) for link in links for each in link.recipients())
 
     def worker_seconds(self) -> list[float]:
         """The busy time of each thread of the other ranks."""
@@ -63,7 +88,7 @@ class Manager:
         absent, checksums = set(self._links), set()
 
         def all_here() -> bool:
-            with self.shield:
+            with self.lock:
                 while (rank := self._world.sender(Tag.READY)) is not None:
                     # All that this rank owed from an earlier run was sent before.
                     while self._world.sender(Tag.ANSWER, rank) is not None:
@@ -77,11 +102,11 @@ class Manager:
         self._world.wait(all_here)
         return checksums
 
-    def finish(self, last_order: Parcel) -> None:
+    def finish(self, last_order: Message) -> None:
         """Give every rank the run's result or error."""
-        with self.shield:
-            self._collect()
-            late = {rank for rank, link in self._links.items() if any(job for job, _ in link.owes)}
+        with self.lock:
+            self.collect()
+            late = {rank for rank, link in self._links.items() if link.recipients()}
             self._world.stragglers = bool(late)
             for rank in self._links:
                 self._world.send(last_order, rank, Tag.ORDER)
@@ -96,7 +121,7 @@ class Manager:
 
         with self.awaiting(job):
             between_blocks()
-            self.station.work(job, between_blocks)
+            self.local.work(job, between_blocks)
 
     @contextmanager
     def awaiting(self, job: Job) -> Iterator[None]:
@@ -109,14 +134,26 @@ class Manager:
 
         def answered() -> bool:
             self._attend(job)
-            return not any(link.owes and link.owes[-1][0] is job for link in self._links.values())
+            return not any(job in link.recipients() for link in self._links.values() if link.owes)
 
         job.wait(lambda: self._world.wait(answered, _POLL_SECONDS))
         if job.error is not None:
             for link in self._links.values():
-                if link.failed or link.owes:
-                    link.failed = False
-                    self.order(link.rank, None, (), "resume")
+                link.failed |= bool(link.owes)
+            self.acknowledge_errors()
+
+    def acknowledge_errors(self) -> None:
+        """Let the ranks that have failed take further orders."""
+        for link in self._links.values():
+            if link.failed:
+                link.failed = False
+                self.order(link.rank, None, (), "resume")
+
+    def cancel_orders(self) -> None:
+        """Have the ranks skip what they have been sent and have not begun."""
+        for link in self._links.values():
+            if link.owes:
+                self._world.send(link.orders, link.rank, Tag.CANCEL)
 
     def token(self, key: Any) -> int:
         """The number under which the workers keep something, for as long as `key` lives."""
@@ -127,18 +164,18 @@ class Manager:
     def order(
         self,
         rank: int,
-        job: Job | None,
+        recipient: Recipient | None,
         batch: Sequence[int],
         action: str,
         *arguments: Any,
         needs: Any = None,
     ) -> None:
-        """Have a worker do something for these blocks of `job`.
+        """Have a worker do something for these blocks of `recipient`.
 
         `needs` is a shared value, which is sent if the worker lacks it, or a team that it keeps.
         """
         link = self._links[rank]
-        with self.shield:
+        with self.lock:
             dropped = list(link.holds.difference(self._tokens.values()))
             lacking = {} if needs is None else {self.token(needs): needs}
             given = {
@@ -148,36 +185,36 @@ class Manager:
             }
             self._world.send(Order(action, arguments, given, dropped), rank, Tag.ORDER)
             link.holds = link.holds.difference(dropped).union(lacking)
-            link.owes.append((job, batch))
             link.orders += 1
+            link.owes[link.orders] = (recipient, batch)
 
     def _attend(self, job: Job, keep: int = 0) -> None:
         """Take in answers and deal out blocks, but for the `keep` that this thread will take."""
-        with self.shield:
-            self._collect()
+        with self.lock:
+            self.collect()
             if job.unclaimed > keep:
                 self._deal(job, keep)
             if job.error is not None and job is not self._cancelled:
                 self._cancelled = job
-                for link in self._links.values():
-                    if link.owes:
-                        self._world.send(link.orders, link.rank, Tag.CANCEL)
+                self.cancel_orders()
 
-    def _collect(self) -> None:
+    def collect(self) -> None:
+        """Take in the answers that have come."""
         while (rank := self._world.sender(Tag.ANSWER)) is not None:
             link = self._links[rank]
-            job, batch = link.owes.popleft()
             answer: Answer = self._world.receive(rank, Tag.ANSWER)
+            recipient, batch = link.owes.pop(answer.order)
             link.busy = [a + b for a, b in zip(link.busy, answer.busy, strict=True)]
             link.failed |= answer.error is not None
-            if job is not None:
-                job.take(batch, answer.outputs, answer.error)
+            if recipient is not None:
+                recipient.take(batch, answer.outputs, answer.error)
 
     def _deal(self, job: Job, keep: int) -> None:
-        ranks, threads = self._world.size, self.station.threads_for(job.interpreted)
+        ranks, threads = self._world.size, self.local.threads_for(job.interpreted)
         least = min(threads, -(-len(job.blocks) // ranks))
         stocked = {rank for rank, link in self._links.items() if link.owes}
-        for owed in range(1 if job.seconds_per_block > _SLOW_BLOCK_SECONDS else 2):
+        # A worker gets its next batch ahead of time unless blocks are slow.
+        for owed in range(1 if job.seconds_per_block > SHORT_BLOCK_SECONDS else 2):
             reserve = ranks * least - 1 if owed else keep
             for link in self._links.values():
                 if len(link.owes) == owed and job.unclaimed > reserve:
@@ -199,34 +236,29 @@ class Manager:
         ):
             yield
             return
-        stop = threading.Event()
-        deputy = threading.Thread(target=self._deputise, args=(job, stop), daemon=True)
+        stop, own_blocks = threading.Event(), Breakable()
+        deputy = threading.Thread(target=self._deputise, args=(job, stop, own_blocks), daemon=True)
         deputy.start()
         try:
-            yield
+            with own_blocks:
+                yield
         finally:
-            with self.shield:
+            with self.lock:
                 stop.set()
             deputy.join()
 
-    def _deputise(self, job: Job, stop: threading.Event) -> None:
-        pause, interval = _TICK_SECONDS, sys.getswitchinterval()
-        try:
-            while not stop.wait(pause):
-                if time.perf_counter() - self._block_began < 2 * _TICK_SECONDS:
-                    pause = _TICK_SECONDS
-                    continue
-                # Each MPI call gives up the interpreter lock, which takes an interval to win back.
-                sys.setswitchinterval(1e-4)
-                unclaimed = job.unclaimed
-                try:
+    def _deputise(self, job: Job, stop: threading.Event, own_blocks: Breakable) -> None:
+        pause = _TICK_SECONDS
+        while not stop.wait(pause):
+            if time.perf_counter() - self._block_began < 2 * _TICK_SECONDS:
+                pause = _TICK_SECONDS
+                continue
+            unclaimed = job.unclaimed
+            try:
+                with quick_thread_switches():
                     self._attend(job)
-                except Exception as error:
-                    job.fail(error)
-                pause = min(2 * pause, _TICK_SECONDS) if job.unclaimed == unclaimed else 1e-3
-                with self.shield:
-                    if job.abandoned() and not stop.is_set():
-                        self.shield.interrupt_main_thread()
-                        return
-        finally:
-            sys.setswitchinterval(interval)
+            except Exception as error:
+                job.fail(error)
+            pause = min(2 * pause, _TICK_SECONDS) if job.unclaimed == unclaimed else 1e-3
+            if job.abandoned():
+                own_blocks.break_off()

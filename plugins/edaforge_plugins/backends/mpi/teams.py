@@ -7,7 +7,7 @@ from typing import Any
 import edaforge as ef
 from edaforge.parallel import Job, take_turn
 from edaforge_plugins.backends.mpi.manager import Manager
-from edaforge_plugins.backends.mpi.station import build_squad
+from edaforge_plugins.backends.mpi.rank import build_members
 from edaforge_plugins.backends.mpi.world import MANAGER
 
 
@@ -16,7 +16,7 @@ class RankTeam(ef.Team):
 
     def __init__(self, manager: Manager, factory: Callable[[Any], Any], parts: Sequence[Any]):
         self._manager = manager
-        ranks = min(manager.station.world.size, len(parts))
+        ranks = min(manager.local.world.size, len(parts))
         homes = [number * ranks // len(parts) for number in range(len(parts))]
         self._ranks = range(ranks)
         self._senders: dict[int, list[int]] = defaultdict(list)
@@ -28,21 +28,21 @@ class RankTeam(ef.Team):
             for rank in self._ranks[1:]:
                 arguments = (manager.token(self), factory, shares[rank], homes)
                 manager.order(rank, job, [rank], "build", *arguments, needs=self)
-            with manager.shield:
-                manager.station.world.wait(manager.station.world.sent)
-            self._squad = build_squad(manager.station, factory, shares[MANAGER], homes)
+            with manager.lock:
+                manager.local.world.wait(manager.local.world.sent)
+            self._own = build_members(manager.local, factory, shares[MANAGER], homes)
         if job.error is not None:
             raise job.error
 
     def step(self, method: str, *arguments: Any) -> list[Any]:
         manager, call, job = self._manager, (method, arguments), self._new_job()
         with ef.single_threaded_blas(), manager.awaiting(job):
-            with manager.shield:
+            with manager.lock:
                 for rank in self._ranks[1:]:
                     order = (manager.token(self), call, self._senders[rank])
                     manager.order(rank, job, [rank], "step", *order)
-                inboxes = self._squad.exchange(manager.station.world, self._senders[MANAGER])
-            job.finished[MANAGER] = self._squad.step(manager.station, call, inboxes)
+                inboxes = self._own.exchange(manager.local.world, self._senders[MANAGER])
+            job.finished[MANAGER] = self._own.step(manager.local, call, inboxes)
         reports, self._senders = [], defaultdict(list)
         for rank, (by_member, receivers) in enumerate(job.outputs()):
             reports += by_member.values()

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 import edaforge as ef
 from edaforge.parallel import usable_cores
-from edaforge_plugins.backends.mpi.parcels import Parcel, unwrap, wrap
+from edaforge_plugins.backends.mpi.messages import Message, unwrap, wrap
 
 MANAGER = 0
 
@@ -67,10 +67,10 @@ class World:
         if self.rank != MANAGER:
             logging.getLogger("edaforge").setLevel(logging.ERROR)
 
-    def send(self, message: Any, rank: int, tag: Tag) -> None:
-        """Start to send. The message's arrays must not change until it has arrived."""
-        parcel = message if isinstance(message, Parcel) else wrap(message)
-        requests = [self._comm.Isend(piece, rank, tag) for piece in parcel.pieces]
+    def send(self, value: Any, rank: int, tag: Tag) -> None:
+        """Start to send. The value's arrays must not change until it has arrived."""
+        message = value if isinstance(value, Message) else wrap(value)
+        requests = [self._comm.Isend(piece, rank, tag) for piece in message.pieces]
         self._sending.append((rank, requests))
 
     def sent(self, ignoring: set[int] | None = None) -> bool:

@@ -69,7 +69,22 @@ def test_rows_that_prove_slower_than_the_first_are_shared_out():
 
     keywords = SMALL | {"population": 40, "generations": 1, "callback": is_slow.append}
     ef.maximize(objective, ef.Binary(30), plugins=[ef.plugin("threads", workers=2)], **keywords)
-    assert len(threads) == 2
+    assert threads - {threading.get_ident()}
+
+
+def test_no_more_calls_run_at_once_than_there_are_workers():
+    numbers, running, most = itertools.count(), [], []
+
+    def objective(x):
+        running.append(None)
+        most.append(len(running))
+        time.sleep(0.45 * (next(numbers) in (60, 61, 62)))
+        running.pop()
+        return x.sum()
+
+    keywords = SMALL | {"population": 40, "generations": 1}
+    ef.maximize(objective, ef.Binary(30), plugins=[ef.plugin("threads", workers=2)], **keywords)
+    assert max(most) == 2
 
 
 @pytest.mark.parametrize("vectorized", [False, True])

@@ -1,11 +1,13 @@
 """The worker's side of a pool: what is submitted to it, and what it sends back."""
 
+import contextlib
 import os
 import pickle
 import platform
 import threading
 import time
 import uuid
+from collections.abc import MutableSequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,8 +20,17 @@ from edaforge.support.blas import single_threaded_blas
 _this_thread = threading.local()
 
 
+class CallCounter:
+    """A task counts in `cell[0]` the calls of its block that have ended.
+
+    A worker process puts shared memory there, from which its manager learns what killed it.
+    """
+
+    cell: MutableSequence[int] = [0]  # noqa: RUF012
+
+
 class Reply(NamedTuple):
-    """`loaded` is false if the worker had no cargo, or met `error` in unpickling it."""
+    """`loaded` is false if the worker had no payload, or met `error` in unpickling it."""
 
     worker: tuple[str, int, int]
     loaded: bool
@@ -29,16 +40,18 @@ class Reply(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Errand:
-    """Some blocks. `cargo` is the pickled task and common value, unless the worker has it."""
+class Request:
+    """Some blocks. `payload` is the pickled task and common value, unless the worker has it."""
 
     token: str
-    cargo: bytes | None
-    #: The cargoes that are still of use. The worker forgets all others.
+    payload: bytes | None
+    #: The tokens of the payloads that are still of use. The worker forgets all others.
     live: frozenset[str]
     blocks: list[Any]
+    #: A pool's only worker may use every core, as the caller would.
+    is_alone: bool = False
     # Dask runs equal calls only once, which a noisy objective would notice.
-    nonce: uuid.UUID = field(default_factory=uuid.uuid4)
+    nonce: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def __call__(self) -> Reply:
         worker = (platform.node(), os.getpid(), threading.get_ident())
@@ -47,15 +60,15 @@ class Errand:
         for token in held.keys() - self.live:
             del held[token]
         if self.token not in held:
-            if self.cargo is None:
+            if self.payload is None:
                 return Reply(worker, loaded=False)
             try:
-                held[self.token] = pickle.loads(self.cargo)
+                held[self.token] = pickle.loads(self.payload)
             except Exception as error:
                 return Reply(worker, False, PackedError.of(error, where))
         task, common = held[self.token]
         job = Job(task, Shared(common), self.blocks)
-        with single_threaded_blas():
+        with contextlib.nullcontext() if self.is_alone else single_threaded_blas():
             start = time.perf_counter()
             while job.run_next():
                 pass

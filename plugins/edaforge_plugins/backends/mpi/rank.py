@@ -6,29 +6,29 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import edaforge as ef
-from edaforge.parallel import Crew, Job, Mail, build_member, take_turn
+from edaforge.parallel import Job, Mail, ThreadPool, build_member, take_turn
 from edaforge_plugins.backends.mpi.world import Tag, World
 
 
-class Station:
-    """A rank with its threads."""
+class LocalRank:
+    """This rank, with its threads."""
 
     def __init__(self, world: World, threads: int, kernel_threads: int) -> None:
         self.world = world
-        self.crew = Crew(threads)
+        self.threads = ThreadPool(threads)
         self._kernel_threads = kernel_threads
 
     def threads_for(self, interpreted: bool) -> int:
         """Kernels gain nothing from more threads than cores. An objective that waits does."""
-        return self.crew.size if interpreted else self._kernel_threads
+        return self.threads.size if interpreted else self._kernel_threads
 
     def work(self, job: Job, between: Callable[[], object] | None = None) -> None:
         """Run blocks of `job` until none is left, calling `between` after each of this thread's."""
-        self.crew.work(job, self.threads_for(job.interpreted), between)
+        self.threads.work(job, self.threads_for(job.interpreted), between)
 
 
 @dataclass
-class Squad:
+class LocalMembers:
     """The members of a team that live on one rank. Only mail for other ranks' members leaves it."""
 
     #: The rank of each member of the whole team.
@@ -54,25 +54,25 @@ class Squad:
         return inboxes
 
     def step(
-        self, station: Station, call: tuple[str, tuple[Any, ...]], inboxes: dict[int, Mail]
+        self, local: LocalRank, call: tuple[str, tuple[Any, ...]], inboxes: dict[int, Mail]
     ) -> tuple[dict[int, Any], list[int]]:
         """Every member's report, and the other ranks for which there is now mail."""
         turns = [(member, inboxes[number]) for number, member in self.members.items()]
         job = Job(take_turn, ef.Shared(call), turns)
-        station.work(job)
+        local.work(job)
         reports, posted = {}, defaultdict(list)
         for sender, (outbox, report) in zip(self.members, job.outputs(), strict=True):
             reports[sender] = report
             for receiver, buffer in outbox.items():
                 posted[self.homes[receiver]].append((receiver, sender, buffer))
         self.posted = dict(posted)
-        return reports, [rank for rank in posted if rank != station.world.rank]
+        return reports, [rank for rank in posted if rank != local.world.rank]
 
 
-def build_squad(
-    station: Station, factory: Callable[[Any], Any], parts: dict[int, Any], homes: Sequence[int]
-) -> Squad:
+def build_members(
+    local: LocalRank, factory: Callable[[Any], Any], parts: dict[int, Any], homes: Sequence[int]
+) -> LocalMembers:
     """The members for these parts, by their numbers in the team."""
     job = Job(build_member, ef.Shared(factory), list(parts.values()))
-    station.work(job)
-    return Squad(homes, dict(zip(parts, job.outputs(), strict=True)))
+    local.work(job)
+    return LocalMembers(homes, dict(zip(parts, job.outputs(), strict=True)))

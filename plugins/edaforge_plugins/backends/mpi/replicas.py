@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import edaforge as ef
-from edaforge import Objective
+from edaforge.parallel import Replicated
 
 # A prime, so that arrays with the same numbers in another order differ too.
 _LANES = 1021
@@ -20,15 +20,9 @@ _positions: dict[int, int] = {}
 
 
 def checksum(value: Any) -> int | None:
-    """Tells apart models, or objectives' spaces, that differ by accident. None for other values."""
-    if isinstance(value, Objective):
-        space = value.encoding.describe()
-        # The text of an object may hold its address, which differs between ranks.
-        parts = [
-            part["name"] if part["type"] == "choice of objects" else part
-            for part in space.get("variables", [space])
-        ]
-        return zlib.crc32(repr(parts).encode())
+    """Tells apart models, or `Replicated` values, that differ by accident. None for others."""
+    if isinstance(value, Replicated):
+        return zlib.crc32(value.fingerprint().encode())
     if not isinstance(value, ef.Model):
         return None
     buffers: list[pickle.PickleBuffer] = []
@@ -43,9 +37,9 @@ def checksum(value: Any) -> int | None:
 
 @contextmanager
 def known(value: Any) -> Iterator[None]:
-    """Meanwhile, pickles refer to this model, or this objective's choices, as "the receiver's"."""
-    if isinstance(value, Objective):
-        _known[:] = value.choices()
+    """Meanwhile, pickles refer to this model, or this value's own objects, as "the receiver's"."""
+    if isinstance(value, Replicated):
+        _known[:] = value.own_objects()
     elif isinstance(value, ef.Model):
         _known[:] = [value]
     _positions.update((id(item), position) for position, item in enumerate(_known))

@@ -11,33 +11,33 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edaforge.parallel import pack
-from edaforge_plugins.backends.mpi import twins
+from edaforge_plugins.backends.mpi import replicas
 
 _LARGE_BYTES = 1 << 16
 # Before MPI 4, a count is a 32-bit integer.
 _PIECE_BYTES = 1 << 30
 
 
-class Parcel(NamedTuple):
-    """The MPI messages that carry one value, in order."""
+class Message(NamedTuple):
+    """The MPI buffers that carry one value, in order."""
 
     pieces: list[Any]
 
 
-def wrap(value: Any) -> Parcel:
-    """The parcel refers to the value's arrays, which must not change until it has arrived."""
+def wrap(value: Any) -> Message:
+    """The message refers to the value's arrays, which must not change until it has arrived."""
     buffers: list[memoryview] = []
-    data = pack(value, buffers, _LARGE_BYTES, twins.dumps)
+    data = pack(value, buffers, _LARGE_BYTES, replicas.dumps)
     if not buffers and len(data) < _PIECE_BYTES:
-        return Parcel([data])
+        return Message([data])
     parts = [memoryview(data), *buffers]
     # A pickle never starts with a zero.
     sizes = np.array([0, *map(len, parts)], np.int64).tobytes()
-    return Parcel([sizes, *(piece for part in parts for piece in _pieces(part))])
+    return Message([sizes, *(piece for part in parts for piece in _pieces(part))])
 
 
 def unwrap(first: bytearray, fill: Callable[[memoryview], object]) -> Any:
-    """The value whose parcel starts with `first`. `fill` receives each further piece."""
+    """The value whose message starts with `first`. `fill` receives each further piece."""
     if first[0]:
         return pickle.loads(first)
     # NumPy asks for huge pages, which makes fresh memory many times faster to fill.
