@@ -1,5 +1,7 @@
 """Arrays that grow at one end, and rows of few states in few bits."""
 
+import copy
+import weakref
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,6 +10,8 @@ import numpy as np
 from edaforge.spaces.base import Categorical, Space
 
 _MOST_PACKED_BITS = 4
+#: Large enough for NumPy to ask for huge pages.
+_SEGMENT_BYTES = 1 << 23
 
 
 class Column:
@@ -18,6 +22,13 @@ class Column:
     def __init__(self, start: np.ndarray, blank: Any = None, most: float = np.inf) -> None:
         """It begins as `start`, which it never changes. Spare room stops at `most` entries."""
         self._buffer, self._length, self._blank, self._most = start, len(start), blank, most
+
+    @classmethod
+    def within(cls, room: np.ndarray) -> Self:
+        """An empty column that writes into `room`."""
+        column = cls(room)
+        column._length = 0
+        return column
 
     def __len__(self) -> int:
         return self._length
@@ -85,3 +96,77 @@ class RowPacking:
         for bit in range(1, self.bits):
             rows |= np.unpackbits(planes[bit], axis=1, count=self.n) << bit
         return rows
+
+
+class RowStore:
+    """Rows in the order of their arrival: packed and in segments, until all are wanted at once.
+
+    A segment is never moved, and the memory of one that is dropped serves the next.
+    """
+
+    def __init__(self, packing: RowPacking, packed: np.ndarray, most: int) -> None:
+        """It begins with the rows `packed`, and takes no spare room beyond `most` rows."""
+        self._packing, self._most = packing, most
+        self._segment_rows = max(_SEGMENT_BYTES // (packed.shape[1] * packed.itemsize), 1)
+        self._segments = [Column(packed, most=self._segment_rows)]
+        self._length, self._is_joined = len(packed), False
+        self._spare: list[np.ndarray] = []
+
+    def __len__(self) -> int:
+        return self._length
+
+    def append(self, rows: np.ndarray) -> None:
+        self._length += len(rows)
+        rows, last = rows if self._is_joined else self._packing.pack(rows), self._segments[-1]
+        while not self._is_joined and len(last) + len(rows) > self._segment_rows:
+            fitting = max(self._segment_rows - len(last), 0)
+            last.write(len(last), rows[:fitting])
+            rows, last = rows[fitting:], self._new_segment(rows)
+            self._segments = [*self._segments, last]
+        last.write(len(last), rows)
+
+    def _new_segment(self, like: np.ndarray) -> Column:
+        """Its memory is spare again once no store, and no earlier view of one, refers to it."""
+        shape = self._segment_rows, like.shape[1]
+        memory = self._spare.pop() if self._spare else np.empty(shape, like.dtype)
+        room = np.frombuffer(memory.data, like.dtype)
+        weakref.finalize(room, self._spare.append, memory).atexit = False
+        return Column.within(room.reshape(shape))
+
+    def array(self) -> np.ndarray:
+        """All rows, which stay one array from now on."""
+        if not self._is_joined:
+            self._segments = [Column(self._packing.unpack(self.packed()), most=self._most)]
+            self._is_joined = True
+        return self._segments[0].array()
+
+    def packed(self) -> np.ndarray:
+        """All rows, packed."""
+        if self._is_joined:
+            return self._packing.pack(self.array())
+        return np.concatenate([segment.array() for segment in self._segments])
+
+    def take(self, positions: np.ndarray) -> np.ndarray:
+        """A copy of some rows."""
+        if self._is_joined:
+            return self.array()[positions]
+        like, start = self._segments[0].array(), 0
+        rows = np.empty((len(positions), like.shape[1]), like.dtype)
+        for segment in self._segments:
+            inside = (positions >= start) & (positions < start + len(segment))
+            rows[inside] = segment.array()[positions[inside] - start]
+            start += len(segment)
+        return self._packing.unpack(rows)
+
+    def since(self, start: int = 0) -> Self:
+        """The rows from `start` on. Neither store is affected by what the other gets later."""
+        later = copy.copy(self)
+        later._spare = self._spare
+        later._length, segments = self._length - start, list(self._segments)
+        while len(segments) > 1 and start >= len(segments[0]):
+            start -= len(segments.pop(0))
+        later._segments = [segments[0].since(start), *(each.since() for each in segments[1:])]
+        return later
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_spare": []}

@@ -184,4 +184,5 @@ def _typed(cells: list[Any]) -> np.ndarray:
     given = [cell for cell in cells if cell is not None]
     if given and all(isinstance(cell, float | np.floating) for cell in given):
         return np.array(cells, float)
-    return np.fromiter(cells, object, len(cells))
+    numbers = [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
+    return np.fromiter(numbers, object, len(cells))

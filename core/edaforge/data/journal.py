@@ -7,12 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from edaforge.data.blocks import BLOCK_BLANKS, Block, block_of, size_of
-from edaforge.data.columns import Column, RowPacking
+from edaforge.data.columns import Column, RowPacking, RowStore
 from edaforge.data.measurements import Measurements
 from edaforge.data.population import Population
 from edaforge.spaces.base import Space
 
 MAX_ROW_BYTES = 1 << 28
+#: Where no search reads the rows, they are kept only for the table, in this many packed bytes.
+MAX_UNREAD_ROW_BYTES = 1 << 26
 #: How many of the best rows outlive the dropping of old ones.
 BEST_ROWS_KEPT = 1000
 
@@ -21,7 +23,7 @@ class Journal:
     """Evaluations, numbered from 0. Searches only read it.
 
     Every value is kept, and so is whether a solution was seen. The rows themselves are kept from
-    number `first` on: past 256 MiB the older half is dropped, all but the best among them.
+    number `first` on: past a limit the older half is dropped, all but the best among them.
     """
 
     def __init__(
@@ -45,9 +47,15 @@ class Journal:
             for name in ("cost", "violation", "values")
         }
         # Rows stay packed until a search reads them, and are hashed only once it looks one up.
-        self._rows = Column(self.packing.pack(self._no_rows), most=self._most_rows)
-        self._is_packed, self._is_searched = True, False
+        self._rows = RowStore(self.packing, self.packing.pack(self._no_rows), self._most_rows)
+        self._is_searched = False
         self._keys, self._table = Column(np.empty(0, np.uint64), 0), np.empty(0, np.int64)
+
+    def keep_fewer_rows(self) -> None:
+        """For a run whose search does not read them: fresh memory costs time."""
+        packed = self.packing.pack(self._no_rows)
+        fitting = max(MAX_UNREAD_ROW_BYTES // (packed.shape[1] * packed.itemsize), 2)
+        self._most_rows = min(self._most_rows, fitting)
 
     def __len__(self) -> int:
         return self._count
@@ -55,12 +63,7 @@ class Journal:
     @property
     def x(self) -> np.ndarray:
         """The kept rows: `x[i]` is evaluation `first + i`."""
-        if not self._count:
-            return self._no_rows
-        if self._is_packed and self.packing.bits:
-            self._rows = Column(self.packing.unpack(self._rows.array()), most=self._most_rows)
-        self._is_packed = False
-        return self._rows.array()
+        return self._rows.array() if self._count else self._no_rows
 
     @property
     def cost(self) -> np.ndarray:
@@ -110,18 +113,13 @@ class Journal:
     def rows(self, numbers: np.ndarray) -> np.ndarray:
         """A copy of the rows of any of `kept_numbers`."""
         is_early = numbers < self.first
-        late = self._rows.array()[numbers[~is_early] - self.first]
-        late = self.packing.unpack(late) if self._is_packed else late
+        late = self._rows.take(numbers[~is_early] - self.first)
         if not is_early.any():
             return late
         rows = np.empty((len(numbers), late.shape[1]), late.dtype)
         rows[is_early] = self.early_x[np.searchsorted(self.early_numbers, numbers[is_early])]
         rows[~is_early] = late
         return rows
-
-    def packed_rows(self) -> np.ndarray:
-        """`x`, as `packing` packs it."""
-        return self._rows.array() if self._is_packed else self.packing.pack(self.x)
 
     def best(self, count: int) -> Population:
         """The best `count` evaluations whose rows are kept, best first."""
@@ -187,8 +185,7 @@ class Journal:
         start, columns = self._count, self._columns
         for name, entries in block.items():
             if name == "x":
-                rows = self.packing.pack(entries) if self._is_packed else entries
-                self._rows.write(start - self.first, rows)
+                self._rows.append(entries)
                 continue
             if not start or name not in columns:
                 columns[name] = Column(entries[:0], BLOCK_BLANKS[name])
@@ -242,7 +239,7 @@ class Journal:
         }
 
     def get_state(self) -> dict[str, Any]:
-        return self.outline() | {"columns": self.columns(), "rows": self.packed_rows()}
+        return self.outline() | {"columns": self.columns(), "rows": self._rows.packed()}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.first, self.source_names = state["first"], state["source_names"]
@@ -252,7 +249,7 @@ class Journal:
             name: Column(entries, BLOCK_BLANKS[name]) for name, entries in state["columns"].items()
         }
         self.packing = RowPacking(self.packing.n, state["bits"])
-        self._rows, self._is_packed = Column(state["rows"], most=self._most_rows), True
+        self._rows = RowStore(self.packing, state["rows"], self._most_rows)
         keys, self._table = state["dropped_keys"], self._table[:0]
         self._is_searched = keys is not None
         self._keys = Column(np.empty(0, np.uint64) if keys is None else keys, 0)

@@ -32,6 +32,12 @@ class Composition:
     #: The search with all its parts, and the plugins that serve the whole run.
     plugins: Sequence[Plugin]
 
+    @property
+    def reads_journal(self) -> bool:
+        """False for one EDA loop whose steps, like the published ones, see only its population."""
+        is_plain = isinstance(self.search, Eda) and not self.recipe.unique
+        return not is_plain or any(getattr(part, "needs_archive", False) for part in self.plugins)
+
     def one(self, kind: str) -> Any:
         """The first plugin of this kind, or None."""
         return next(iter(self.every(kind)), None)

@@ -61,6 +61,8 @@ class Coordinator:
         self._unique = parts.recipe.unique and not context.noisy
         self._solutions = encoding.cardinality if self._unique else math.inf
         self._nothing = Population.empty(context.space)
+        if not parts.reads_journal:
+            context.journal.keep_fewer_rows()
         #: Evaluations that no search proposed, and that none has been shown.
         self._unasked: Population | None = None
         #: Earlier rows, until the first batch has evaluated the best of them again.

@@ -115,7 +115,7 @@ class Eda(Search):
     def ask(self, count: int, context: Context) -> Proposal:
         own = self._own_context(context)
         if is_generation := not self._is_waiting:
-            count = self._offspring_count if own.selected else self._initial_count(own)
+            count = self._offspring_count if own.selected else self._initial_count(context)
         rows = self._bred(count, is_generation, own) if own.selected else self._initial(count, own)
         own.phases.end("sample")
         if (search := self._step.get("local-search")) and len(rows):
@@ -129,10 +129,12 @@ class Eda(Search):
         vars(own).update(vars(context), **vars(self._now), score=self._step.get("score"))
         return own
 
-    def _initial_count(self, own: Context) -> int:
-        """The user's starting points lead the first proposal of a run, and count as members."""
-        leads = own.x0 is not None and not own.nfev and not len(own.pending)
-        return own.population_size - (len(own.x0) if own.x0 is not None and leads else 0)
+    def _initial_count(self, context: Context) -> int:
+        """Starting points and warm-start rows join a run's first proposal, and count as members."""
+        size, x0, is_first = self._now.population_size, context.x0, not len(context.pending)
+        if is_first and not context.generation and len(context.journal) > context.nfev:
+            return max(size - len(context.journal), 1)
+        return size - len(x0) if x0 is not None and is_first and not context.nfev else size
 
     def _initial(self, count: int, own: Context) -> np.ndarray:
         if count <= 0:

@@ -20,6 +20,8 @@ SECONDS_BETWEEN_BLOCKS = 0.25
 _SLOW_SECONDS, _FEW_ROWS = 0.05, 64
 #: Past this, the run waits for the disk.
 _MOST_WAITING_BYTES = 1 << 27
+#: This much is written without waiting, while the processor's cache still has it.
+_EARLY_BYTES = 1 << 22
 _BLOCK_BYTES = 1 << 24
 
 
@@ -35,15 +37,16 @@ class Recorder:
         self._writer = JournalWriter(folder, self.sitting)
         self._no_rows = self._journal.packing.pack(coordinator.context.pending[:0])
         self._waiting: list[tuple[np.ndarray, np.ndarray, Measurements]] = []
-        self._waiting_rows = bytearray()
+        # Two buffers take turns, since fresh memory costs more than the copy.
+        self._waiting_rows, self._spare_rows, self._waiting_bytes = bytearray(), bytearray(), 0
         self._unwritten: list[Block] = []
         self._watched_ids: set[int] = set()
         self._taking, self._writing = threading.Lock(), threading.Lock()
         self._written_at, self._is_synced = 0.0, True
-        self._closing = threading.Event()
+        self._is_closing, self._alarms = False, (threading.Event(), threading.Event())
         self._threads = [
-            threading.Thread(target=self._repeat, args=(job,), name="edaforge-journal", daemon=True)
-            for job in (self._append_finished, self._sync)
+            threading.Thread(target=self._repeat, args=job, name="edaforge-journal", daemon=True)
+            for job in zip((self._append_finished, self._sync), self._alarms, strict=True)
         ]
         for thread in self._threads:
             thread.start()
@@ -54,9 +57,7 @@ class Recorder:
             return
         self._take(ids, rows, measured)
         is_slow = len(ids) <= _FEW_ROWS and time.monotonic() - self._written_at > _SLOW_SECONDS
-        if len(self._waiting_rows) > _MOST_WAITING_BYTES or (
-            is_slow and not self._writing.locked()
-        ):
+        if self._waiting_bytes > _MOST_WAITING_BYTES or (is_slow and not self._writing.locked()):
             try:
                 self.flush()
             except OSError as error:
@@ -66,8 +67,13 @@ class Recorder:
         sources = self._coordinator.sources_of(ids)
         packed = np.ascontiguousarray(self._journal.packing.pack(rows), self._no_rows.dtype)
         with self._taking:
-            self._waiting_rows += packed.data.cast("B")
+            start, self._waiting_bytes = self._waiting_bytes, self._waiting_bytes + packed.nbytes
+            if self._waiting_bytes > len(self._waiting_rows):
+                self._waiting_rows = self._waiting_rows[:start] + bytearray(self._waiting_bytes)
+            memoryview(self._waiting_rows)[start : self._waiting_bytes] = packed.data.cast("B")
             self._waiting.append((ids, sources, measured))
+        if self._waiting_bytes > _EARLY_BYTES:
+            self._alarms[0].set()
 
     def record_journal(self, journal: Journal, numbers: np.ndarray) -> None:
         """Write evaluations that did not come through `record`, by their rising numbers."""
@@ -92,15 +98,18 @@ class Recorder:
         with self._writing:
             with self._taking:
                 waiting, self._waiting = self._waiting, []
-                rows, self._waiting_rows = self._waiting_rows, bytearray()
+                rows, size = self._waiting_rows, self._waiting_bytes
+                self._waiting_rows, self._waiting_bytes = self._spare_rows, 0
+                self._spare_rows = bytearray()
             if waiting:
-                self._unwritten.append(self._block(waiting, rows))
+                self._unwritten.append(self._block(waiting, memoryview(rows)[:size]))
             while self._unwritten:
                 self._append(self._unwritten[0])
                 del self._unwritten[0]
+            self._spare_rows = rows
 
     def _block(
-        self, waiting: list[tuple[np.ndarray, np.ndarray, Measurements]], rows: bytearray
+        self, waiting: list[tuple[np.ndarray, np.ndarray, Measurements]], rows: memoryview
     ) -> Block:
         ids, sources, parts = zip(*waiting, strict=True)
         measured = Measurements.join(parts)
@@ -122,8 +131,10 @@ class Recorder:
         with self._writing:
             self._writer.drop_rows_before(first_id)
 
-    def _repeat(self, job: Callable[[], None]) -> None:
-        while not self._closing.wait(SECONDS_BETWEEN_BLOCKS):
+    def _repeat(self, job: Callable[[], None], alarm: threading.Event) -> None:
+        while not self._is_closing:
+            alarm.wait(SECONDS_BETWEEN_BLOCKS)
+            alarm.clear()
             try:
                 job()
             except Exception as error:
@@ -147,7 +158,9 @@ class Recorder:
 
     def close(self) -> None:
         """Write what is left, and end the threads."""
-        self._closing.set()
+        self._is_closing = True
+        for alarm in self._alarms:
+            alarm.set()
         try:
             for thread in self._threads:
                 thread.join()

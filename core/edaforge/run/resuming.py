@@ -18,7 +18,6 @@ from edaforge.plugin.choosing import instantiate
 from edaforge.plugin.registry import plugin, registry
 from edaforge.plugin.spaces import stored_space
 from edaforge.run import format_1_state
-from edaforge.run.eda import Eda
 from edaforge.run.identity import check_same_job, has_same_parts, identity_of, refusal
 from edaforge.run.matching import NO_MATCH, equal_rows
 from edaforge.run.objective import as_problem, knows_its_space
@@ -133,15 +132,14 @@ class Checkpoint:
 
     def _obstacle(self, optimizer: Optimizer, identity: Mapping[str, Any]) -> str | None:
         """Why the snapshot is of no use, if that shows without reading it."""
-        record, composition = self.record, optimizer.composition
+        record = self.record
         fits = record.snapshot and record.snapshot_version in (1, SNAPSHOT_VERSION)
         if not fits or identity["domain"] != self.identity["domain"]:
             return _CHANGED
         if not has_same_parts(self.identity, identity):
             return _CHANGED
-        reads_journal = composition.recipe.unique or not isinstance(composition.search, Eda)
-        reads_journal |= any(getattr(part, "needs_archive", False) for part in composition.plugins)
-        return "Part of the journal is missing." if reads_journal and not record.is_whole else None
+        is_missed = optimizer.composition.reads_journal and not record.is_whole
+        return "Part of the journal is missing." if is_missed else None
 
     def _go_on_exactly(self, optimizer: Optimizer) -> str | None:
         """Returns why it could not, and then leaves the optimizer in no state to run."""
@@ -210,4 +208,6 @@ def _go_on_warm(optimizer: Optimizer, record: Record) -> None:
     context.x0 = None if x0 is None else rows_in(new, x0, old)
     context.nfev, context.improved_at, context.best = result.nfev, improved_at, best
     context.differences = result.differences
+    # The run's own seed would draw its first rows again.
+    context.rng = np.random.default_rng([result.seed, result.nfev])
     optimizer.take_over(journal, result.history, result.seconds)

@@ -6,7 +6,6 @@ one key, which says what it is. Lists and tagged values are numbered as they fir
 """
 
 import collections
-import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -17,7 +16,7 @@ from edaforge.data.population import Population
 from edaforge.models.base import Model
 from edaforge.plugin.spaces import stored_encoding, stored_space
 from edaforge.spaces.base import Space
-from edaforge.spaces.descriptions import description_of, plain
+from edaforge.spaces.descriptions import description_of
 from edaforge.storage.classes import (
     UnknownClass,
     UnknownModel,
@@ -92,7 +91,7 @@ class _Encoder:
         if isinstance(value, Population):
             return "population", self._named(vars(value))
         if isinstance(value, Measurements):
-            return "measurements", self._named(_with_plain_info(value).columns())
+            return "measurements", self._named(value.columns())
         if isinstance(value, Space):
             return "space", description_of(value)
         if isinstance(value, Model):
@@ -257,13 +256,6 @@ def _attributes(value: Any) -> dict[str, Any]:
     """Those in its `__dict__` and in its slots."""
     state: Any = object.__getstate__(value) or {}
     return (state[0] or {}) | state[1] if isinstance(state, tuple) else state
-
-
-def _with_plain_info(measured: Measurements) -> Measurements:
-    if measured.info is None:
-        return measured
-    info = np.fromiter(map(plain, measured.info), object, len(measured))
-    return dataclasses.replace(measured, info=info)
 
 
 def _with_arrays_in(table: ArrayTable, tree: Any, arrays: Arrays) -> Any:

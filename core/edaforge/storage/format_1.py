@@ -12,7 +12,7 @@ from edaforge.data.population import Population, better_of
 from edaforge.models.base import Model
 from edaforge.plugin.registry import registry
 from edaforge.spaces.base import Categorical, Real, Space
-from edaforge.storage.classes import UnknownModel, model_class
+from edaforge.storage.classes import UnknownClass, UnknownModel, model_class
 from edaforge.storage.codec import Arrays, ArrayTable, encoded
 from edaforge.storage.container import Container
 from edaforge.storage.record import Progress, Record, encoding_in, result_from, sign_of
@@ -62,9 +62,17 @@ def record_in(container: Container) -> Record:
         Progress(best, context["improved_at"], context["generation"], context["x0"], _noise(loop)),
         journal,
         unreleased=_block(told, sign, ids),
-        snapshot=(lambda space: loop) if is_exact else None,
+        snapshot=(lambda space: _loop_in(container)) if is_exact else None,
         snapshot_version=1,
     )
+
+
+def _loop_in(container: Container) -> dict[str, Any]:
+    """Read anew, since the class of its model may have come with the run's plugins."""
+    loop = tree_in(container)["state"]["loop"]
+    if isinstance(loop["context"]["model"], UnknownModel):
+        raise UnknownClass("The class of the stored model is not installed.")
+    return loop
 
 
 def _identity(stored: dict[str, Any]) -> dict[str, Any]:

@@ -9,27 +9,16 @@ from numpy.typing import ArrayLike
 
 from edaforge.models.base import Model
 from edaforge.models.bayesian import BayesianNetwork
-from edaforge.models.factor_graph import FactorGraph
+from edaforge.models.fitness import FitnessNetwork
 from edaforge.spaces.base import Real
 
-_FIGURES = ("rows", "trust", "is_learning")
 _MARGIN, _NARROWEST = 0.05, 1e-290
-
-
-class RatedFactorGraph(FactorGraph):
-    """A model of the fitness, with the `rows` that it was fitted to and its `trust`."""
-
-    def get_state(self) -> dict[str, Any]:
-        return super().get_state() | {name: getattr(self, name) for name in _FIGURES}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_state, (self.space, self.get_state())
 
 
 class NetworkWithFitness(BayesianNetwork):
     """A Bayesian network that shows the graph of its `fitness` model, where that knew more."""
 
-    fitness: RatedFactorGraph | None
+    fitness: FitnessNetwork | None
     shown_edges: np.ndarray
 
     def edges(self) -> np.ndarray:
@@ -105,7 +94,7 @@ class FoldedGaussian(Model):
 
 def _network(stored: Mapping[str, Any]) -> Model:
     space, state = stored["space"], stored["state"]
-    fitness = state["fitness"] and RatedFactorGraph.from_state(space, state["fitness"])
+    fitness = state["fitness"] and FitnessNetwork.from_state(space, state["fitness"])
     shown = {"fitness": fitness, "shown_edges": stored["edges"], "directed": stored["directed"]}
     return NetworkWithFitness.from_state(space, state | shown)
 
@@ -117,7 +106,7 @@ def _gaussian(stored: Mapping[str, Any]) -> Model:
 
 
 def _fitness(stored: Mapping[str, Any]) -> Model:
-    return RatedFactorGraph.from_state(stored["space"], stored["state"])
+    return FitnessNetwork.from_state(stored["space"], stored["state"])
 
 
 #: By the module, without its package, and the class that a file of format 1 names.

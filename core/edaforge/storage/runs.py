@@ -58,7 +58,7 @@ def write_checkpoint(
     row_bytes = journal.early_x.shape[1] * journal.early_x.itemsize
     is_small = len(journal) * (row_bytes + 40) <= MOST_COPIED_BYTES
     if sitting is None or is_small:
-        stored_journal = _with_plain_info(journal.get_state(), "columns")
+        stored_journal = journal.get_state()
     else:
         stored_journal = journal.outline() | {"ids": _as_runs(journal.columns()["id"])}
     tree = {name: getattr(record, name) for name in ("identity", "settings", "versions")}
@@ -66,7 +66,7 @@ def write_checkpoint(
     tree |= {"journal": stored_journal, "unreleased": record.unreleased}
     table = ArrayTable()
     snapshot = {"version": record.snapshot_version, "state": encoded(state, table)}
-    stored = encoded(_with_plain_info(tree, "unreleased"), table)
+    stored = encoded(tree, table)
     Container.of("checkpoint", table.arrays, record=stored, snapshot=snapshot).write(file)
 
 
@@ -74,13 +74,6 @@ def _plain_solution(x: Any) -> Any:
     if isinstance(x, dict):
         return {name: _plain_solution(value) for name, value in x.items()}
     return x if isinstance(x, np.ndarray) and not x.dtype.hasobject else plain(x)
-
-
-def _with_plain_info(tree: dict[str, Any], key: str) -> dict[str, Any]:
-    """An `Outcome`'s info may hold any object, and must not end the run."""
-    if (info := tree[key].get("info")) is None:
-        return tree
-    return tree | {key: tree[key] | {"info": np.fromiter(map(plain, info), object, len(info))}}
 
 
 def _as_runs(ids: np.ndarray) -> dict[str, np.ndarray]:

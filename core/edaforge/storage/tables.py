@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
@@ -61,9 +62,16 @@ def read_table(path: Path, encoding: Encoding) -> tuple[Columns, ReadNumber]:
     """
     lines = io.StringIO(read_text(path)).readlines()
     variables = {name.strip().casefold() for name in encoding.column_names()}
+    words = map(str, [*encoding.column_names(), *encoding.choices()])
+    spellings = {unicodedata.normalize("NFC", word): word for word in words}
+
+    def text_of(cell: str) -> str:
+        """As the space spells it: an accent may be a character of its own."""
+        text = without_guards(cell)
+        return text if text.isascii() else spellings.get(unicodedata.normalize("NFC", text), text)
 
     def is_wanted(cell: str) -> bool:
-        name = without_guards(cell).strip().casefold()
+        name = text_of(cell).strip().casefold()
         return name in variables or is_outcome_name(name)
 
     def known(place: tuple[int, str]) -> tuple[int, int]:
@@ -84,11 +92,11 @@ def read_table(path: Path, encoding: Encoding) -> tuple[Columns, ReadNumber]:
                 f"{separator.join(row):.200}. Put a cell that holds a '{separator}' in quotes."
             )
     columns: Columns = {}
-    for index, name in enumerate(map(without_guards, header)):
+    for index, name in enumerate(map(text_of, header)):
         if is_wanted(name) or re.fullmatch(r"x[0-9]+|.*\[[0-9]+\]", name):
             if name in columns:
                 raise InputError(f"Two columns of {path} have the name '{name}'.")
-            cells = (without_guards(row[index]) if index < len(row) else "" for row in rows)
+            cells = (text_of(row[index]) if index < len(row) else "" for row in rows)
             columns[name] = np.fromiter(cells, object, len(rows))
     if not columns:
         raise InputError(f"{path} has no header with the variables' names and 'value'.")
