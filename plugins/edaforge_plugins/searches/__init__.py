@@ -61,3 +61,8 @@ def edaforge_searches() -> Iterator[Entry]:
         f"{__name__}.axis_search:AxisSearch",
         "Searches each whole axis through the best solution, once the run has stalled.",
     )
+    yield Entry(
+        "neighbour-walk",
+        f"{__name__}.neighbour_walk:NeighbourWalk",
+        "Iterated local search on any space, by its neighbours.",
+    )

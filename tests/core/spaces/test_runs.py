@@ -59,6 +59,26 @@ def test_a_start_outside_a_third_partys_space_is_refused(x0):
         ef.Optimizer(Subset(3, 30), plugins=[CountMembers, DrawMembers], x0=x0)
 
 
+def test_auto_walks_on_a_third_partys_space_until_none_is_left():
+    seen = []
+    result = ef.minimize(lambda x: seen.append(tuple(x)) or x.sum(), Subset(2, 6), rng=1)
+    assert len(seen) == len(set(seen)) == 15 and result.message == "Evaluated every solution."
+    assert ef.minimize(sum, Subset(5, 40), max_evaluations=1500, rng=1).fun == 10
+
+
+def test_auto_walks_on_a_dict_that_holds_a_third_partys_space():
+    space = {"team": Subset(3, 12, when={"model": "net"}), **PIPELINE}
+
+    def cost(x):
+        return loss(x) + (x["team"].sum() / 100 if "team" in x else 0)
+
+    def repair(x):
+        return x | {"share": min(x["share"], 0.3)}
+
+    result = ef.minimize(cost, space, repair=repair, max_evaluations=2000, rng=1)
+    assert result.x["team"].tolist() == [0, 1, 2] and result.fun == cost(result.x) < 0.1
+
+
 def test_bounds_of_one_pair_repeat_for_each_variable_of_the_start():
     from scipy.optimize import Bounds
 
@@ -74,3 +94,11 @@ def test_a_program_gets_empty_text_for_a_variable_that_does_not_apply():
     space = "{'on': Choice([0, 1]), 'k': Integer(2, 8, step=3, when={'on': 1})}"
     problem = ef.plugin("program", command="echo 1{k}", space=space)
     assert problem.evaluate([{"on": 0}, {"on": 1, "k": 5}]) == [1, 15]
+
+
+@pytest.mark.parametrize("plugins", ["bic", "emna"])
+def test_workers_decode_whichever_layout_the_run_chose(plugins):
+    same = {"plugins": plugins, "population": 30, "generations": 2, "rng": 1}
+    alone, shared = (ef.minimize(loss, PIPELINE, workers=count, **same) for count in (1, 2))
+    assert shared.evaluations.x == alone.evaluations.x
+    assert shared.fun == loss(shared.x)
