@@ -10,6 +10,7 @@ SECTIONS = [
     "generation",
     "propagation",
     "parallel",
+    "workers",
     "search_discrete",
     "search_continuous",
     "instances",

@@ -80,8 +80,9 @@ class Batch:
         """The places that have a value, in rising order, and their outcomes."""
         if not self._places:
             return self.waiting[:0], Measurements(np.empty(0))
-        places, measured = np.concatenate(self._places), Measurements.join(self._measured)
-        if (places[1:] < places[:-1]).any():
+        places = self._places[0] if len(self._places) == 1 else np.concatenate(self._places)
+        measured = Measurements.join(self._measured)
+        if np.count_nonzero(places[1:] < places[:-1]):
             order = places.argsort()
             places, measured = places[order], measured.take(order)
         self._places, self._measured = [places], [measured]

@@ -27,6 +27,7 @@ from edaforge.run.measuring import (
     unstack,
     with_given,
 )
+from edaforge.run.values import are_ready
 from edaforge.spaces.encoding import Encoding
 from edaforge.steps.interfaces import Problem
 from edaforge.support.errors import InputError
@@ -97,11 +98,13 @@ class Calls:
 
     def __init__(self, objective: Objective, block: RowBlock) -> None:
         self._objective, self._block = objective, block
+        self._has_violation = type(objective.problem).violation is not Problem.violation
         self.error: BaseException | None = None
-        # Row by row, a reading and the seconds of each call. Otherwise, a part for each.
+        # What each call has given: a reading if it had one row, and a part if it was vectorised.
         self._readings: list[float | Reading] = []
+        self._parts: list[np.ndarray | Measurements] = []
+        #: The seconds for each row of each call.
         self._seconds: list[float] = []
-        self._parts: list[Measurements] = []
 
     def run(self) -> Measurements:
         """As `evaluate_block`."""
@@ -128,7 +131,14 @@ class Calls:
     def so_far(self) -> Measurements:
         """The outcomes of the calls that have ended."""
         if parts := self._parts[:]:
-            return join_checked(parts)
+            seconds = np.array(self._seconds[: len(parts)]).repeat(self._block.rows_per_call)
+            if Measurements not in set(map(type, parts)):
+                values = np.concatenate(parts)  # type: ignore[arg-type]
+                return Measurements(values, seconds=seconds[: len(values)])
+            whole = join_checked(
+                [p if isinstance(p, Measurements) else Measurements(p) for p in parts]
+            )
+            return dataclasses.replace(whole, seconds=seconds[: len(whole)])
         readings = self._readings[:]
         return stack(readings, np.array(self._seconds[: len(readings)]))
 
@@ -138,7 +148,7 @@ class Calls:
         call: Callable[[Any], Any] = problem.evaluate_one
         if timeout is not None:
             call = functools.partial(problem.evaluate_within, seconds=timeout)
-        has_violation = type(problem).violation is not Problem.violation
+        has_violation = self._has_violation
         # The objective may overwrite its own copy.
         solutions = objective.encoding.decode(rows) if objective.constraints else None
         progress, clock = CallCounter.cell, time.perf_counter
@@ -176,16 +186,18 @@ class Calls:
             except BaseException as error:
                 measured = stack([self._failed(error)] * len(batch))
             now = time.perf_counter()
-            seconds = np.full(len(batch), (now - started) / len(batch))
-            self._parts.append(Measurements(**vars(measured) | {"seconds": seconds}))
+            self._seconds.append((now - started) / len(batch))
+            self._parts.append(measured)
             if now >= stop or self.error is not None:
                 return
 
-    def _measure_batch(self, rows: np.ndarray) -> Measurements:
+    def _measure_batch(self, rows: np.ndarray) -> np.ndarray | Measurements:
         objective, timeout = self._objective, self._block.timeout
         problem, encoding = objective.problem, objective.encoding
         xs = rows if problem.compiled else encoding.decode(rows)
         values = call_within(timeout, problem.evaluate, xs) if timeout else problem.evaluate(xs)
+        if not (self._has_violation or objective.constraints) and are_ready(values, len(rows)):
+            return values.astype(np.float64)  # type: ignore[union-attr]
         measured = measure_many(values, len(rows), "the objective's values")
         if (violation := own_violation(problem, rows, encoding)) is not None:
             measured = dataclasses.replace(measured, violation=violation)

@@ -27,6 +27,11 @@ class _Constraint:
     def values(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
         """A value for each finite bound, which holds at 0 or less, and one for each equality."""
         value = constraint_values(self.function(x, *self.args), "a constraint's values").ravel()
+        if type(self.low) is type(self.high) is float:  # as in every dict, and much quicker
+            if self.low == self.high:
+                return value[:0], value - self.low
+            if self.high == math.inf and self.low > -math.inf:
+                return self.low - value, value[:0]
         try:
             low, high = (
                 np.broadcast_to(np.ravel(end), value.shape) for end in (self.low, self.high)
@@ -65,6 +70,8 @@ class Constraints:
 
     def values(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
         """Those of the inequalities and of the equalities, at one solution."""
+        if len(self._constraints) == 1:
+            return self._constraints[0].values(x.copy())
         inequalities, equalities = zip(
             *(each.values(x.copy()) for each in self._constraints), strict=True
         )
@@ -78,7 +85,7 @@ class Constraints:
         if measured.equalities is not None:
             excess = np.abs(measured.equalities) - EQUALITY_TOLERANCE
             total = total + np.maximum(excess, 0).sum(axis=1)
-        return np.where(np.isnan(total), np.inf, total) if total.any() else total
+        return np.where(np.isnan(total), np.inf, total) if np.count_nonzero(total) else total
 
 
 def _converted(given: Any) -> _Constraint:

@@ -212,7 +212,7 @@ class Coordinator:
     def scored(self, rows: np.ndarray, measured: Measurements) -> Population:
         """Rows with their costs. A NaN ranks below every number, feasible or not."""
         cost, violation = self._sign * measured.values, self._constraints.violation(measured)
-        if not np.isfinite(cost).all() or violation.any():
+        if np.count_nonzero(np.isfinite(cost)) < len(cost) or np.count_nonzero(violation):
             failed = np.isnan(cost)
             if self._lacks_constraints(measured):
                 violation = np.where(np.isinf(cost), np.inf, violation)
@@ -392,7 +392,10 @@ class Coordinator:
 
     def nfev(self) -> int:
         """The evaluations so far, those of the open batches included."""
-        return self.context.nfev + sum(len(b.fresh) - len(b.waiting) for b in self.batches)
+        nfev = self.context.nfev
+        for batch in self.batches:
+            nfev += len(batch.fresh) - len(batch.waiting)
+        return nfev
 
     def _partly_evaluated(self) -> Population:
         unreleased = self.unreleased()

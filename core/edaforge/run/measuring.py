@@ -67,8 +67,14 @@ class ConstraintCount:
 
 def read(returned: Any, what: str = "the objective's value") -> float | Reading:
     """What the objective returned for one solution."""
-    if type(returned) in SIMPLE_TYPES and -EXACT_BELOW < returned < EXACT_BELOW:
-        return float(returned)
+    if (kind := type(returned)) is float:
+        return returned
+    if kind in SIMPLE_TYPES:
+        try:
+            if abs(value := float(returned)) < EXACT_BELOW:
+                return value
+        except OverflowError:
+            pass
     if not isinstance(returned, Outcome):
         return unstack(checked_values(returned, 1, what))[0]
     reading = as_reading(read(returned.value, what))
@@ -159,7 +165,8 @@ def measure_many(returned: Any, count: int, what: str) -> Measurements:
     """Values, an `Outcome` for each solution, or one whose parts have a row for each."""
     if isinstance(returned, Outcome):
         return _from_columns(returned, count, what)
-    is_list = isinstance(returned, Sequence) or getattr(returned, "dtype", None) == np.dtype("O")
+    is_array = isinstance(returned, np.ndarray) and returned.ndim
+    is_list = returned.dtype.hasobject if is_array else isinstance(returned, Sequence)
     if is_list and any(issubclass(kind, Outcome) for kind in set(map(type, returned))):
         if len(returned) != count:
             raise InputError(f"Expected {count} of {what}, one per solution, not {len(returned)}.")

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import logging
 import math
 import numbers
 import os
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,6 +49,8 @@ from edaforge.support.options import build_options
 if TYPE_CHECKING:
     from edaforge.plugin.base import Plugin
     from edaforge.run.same_objective import Baseline
+
+StepT = TypeVar("StepT")
 
 MOST_ASKED = 10_000_000
 _SCHEDULE_STATE = ("released", "handed", "halted", "by_count")
@@ -211,20 +212,17 @@ class Optimizer:
             return self.encoding.decode(self.ask_rows()[1])
         if not isinstance(count, numbers.Integral) or not 0 <= count <= MOST_ASKED:
             raise InputError(f"Ask for 0 to {MOST_ASKED:,} solutions, not {count!r}.")
-        with self._changing():
-            rows = self._schedule.ask_count(int(count))[1]
-        return self.encoding.decode(rows)
+        return self.encoding.decode(self._changing(self._schedule.ask_count, int(count))[1])
 
     def ask_rows(self, first_id: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """As `ask()`, with no copy: rising ids from `first_id` on, and rows as they are stored."""
-        with self._changing():
-            return self._schedule.ask_due(first_id)
+        return self._changing(self._schedule.ask_due, first_id)
 
-    @contextlib.contextmanager
-    def _changing(self) -> Iterator[None]:
+    def _changing(self, step: Callable[..., StepT], *arguments: Any) -> StepT:
         self.is_whole = False
-        yield
+        returned = step(*arguments)
         self.is_whole = True
+        return returned
 
     def tell(self, xs: Any, values: Any, violations: ArrayLike | None = None) -> None:
         """Give the values, or `Outcome`s, of any asked solutions in any order; NaN for a failure.
@@ -278,8 +276,7 @@ class Optimizer:
     def tell_rows(self, ids: np.ndarray, measured: Measurements) -> None:
         """As `tell`, for any of the ids that `ask_rows` gave, with no checks."""
         self._ended = None
-        with self._changing():
-            self._schedule.record(ids, measured)
+        self._changing(self._schedule.record, ids, measured)
 
     def _close(self, batch: Batch) -> bool:
         """Take a batch in, and return whether the run ends there."""

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from edaforge.data.measurements import Measurements
 from edaforge.parallel.backend import Backend
 from edaforge.parallel.job import SHORT_BLOCK_SECONDS, batch_size
@@ -28,6 +30,7 @@ class Pace:
         self._most_rows = max(_BLOCK_CELLS // columns, 1)
         #: Infinite until a row has been timed.
         self.row_seconds = math.inf
+        #: 0 while every call has been short.
         self.longest_call = 0.0
         self._weight = 0
         #: The seconds of work that the caller did itself, though it was worth sharing.
@@ -38,8 +41,8 @@ class Pace:
         """Learn from the outcomes of a block."""
         if measured.seconds is None or not (count := len(measured)):
             return
-        total = float(measured.seconds.sum())
-        if total > self.longest_call:
+        total = float(np.add.reduce(measured.seconds))
+        if total > max(self.longest_call, SHORT_BLOCK_SECONDS):
             self.longest_call = max(self.longest_call, measured.seconds.max() * rows_per_call)
         earlier = self._weight * self.row_seconds if self._weight else 0.0
         self.row_seconds = max((earlier + total) / (self._weight + count), 1e-12)

@@ -1,5 +1,6 @@
 """When the search is asked and told, with many evaluations in flight."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -71,12 +72,16 @@ class Schedule:
 
     def record(self, ids: np.ndarray, measured: Measurements) -> None:
         """Take in the outcomes of waiting rows, and tell the search what can be released."""
-        for batch in self._coordinator.batches:
-            inside = (ids >= batch.first_id) & (ids < batch.end_id)
-            if inside.all() and len(ids):
+        batches = self._coordinator.batches if len(ids) else []
+        low, high = (ids.min(), ids.max()) if len(batches) > 1 else (None, None)
+        for batch in batches:
+            if low is None or (batch.first_id <= low and high < batch.end_id):
                 batch.record(ids - batch.first_id, measured)
-            elif inside.any():
-                batch.record(ids[inside] - batch.first_id, measured.take(inside))
+                break
+            if batch.first_id <= high and low < batch.end_id:
+                inside = (ids >= batch.first_id) & (ids < batch.end_id)
+                if inside.any():
+                    batch.record(ids[inside] - batch.first_id, measured.take(inside))
         self._advance(may_ask=False)
 
     def waiting(
@@ -88,8 +93,10 @@ class Schedule:
         for batch in self._coordinator.batches:
             places = batch.waiting[: int(min(len(batch.waiting), budget))]
             budget -= len(places)
+            if first_id >= batch.end_id or end_id <= batch.first_id:
+                continue
             if first_id > batch.first_id or end_id < batch.end_id:
-                ends = np.searchsorted(places, (first_id - batch.first_id, end_id - batch.first_id))
+                ends = places.searchsorted((first_id - batch.first_id, end_id - batch.first_id))
                 places = places[ends[0] : ends[1]]
             if len(places := places[: int(min(len(places), most))]):
                 most -= len(places)
@@ -97,8 +104,9 @@ class Schedule:
                 all_rows.append(batch.rows(places))
         if len(all_ids) == 1:
             return all_ids[0], all_rows[0]
-        no_rows = self._coordinator.context.pending[:0]
-        return np.concatenate((np.empty(0, np.int64), *all_ids)), np.vstack((no_rows, *all_rows))
+        if not all_ids:
+            return np.empty(0, np.int64), self._coordinator.context.pending[:0]
+        return np.concatenate(all_ids), np.concatenate(all_rows)
 
     def _due(self, first_id: int = 0) -> tuple[np.ndarray, np.ndarray]:
         batches = self._coordinator.batches
@@ -173,4 +181,6 @@ class Schedule:
 
     def _unclaimed(self) -> float:
         """The evaluations of the budget that no open batch has claimed."""
+        if self.limits.max_evaluations is None:
+            return math.inf
         return self.limits.remaining(self._coordinator.nfev()) - self._unanswered()

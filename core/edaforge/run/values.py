@@ -69,8 +69,22 @@ def _as_float(number: float) -> float:
         return math.inf if number > 0 else -math.inf
 
 
+def are_ready(given: Any, count: int) -> bool:
+    """Whether it is a plain array of `count` values that floats hold exactly, as is usual."""
+    if type(given) is not np.ndarray or given.shape != (count,) or not count:
+        return False
+    # The sum of squares is the quickest bound on every size.
+    kind = given.dtype.kind
+    if kind not in "iu":
+        return kind == "f"
+    floats = given.astype(np.float64)
+    return floats.dot(floats) < EXACT_BELOW**2
+
+
 def checked_values(given: Any, count: int, what: str) -> Measurements:
     """Exactly `count` real numbers. A column is accepted too."""
+    if are_ready(given, count):
+        return Measurements(given.astype(np.float64))
     array = real_array(given)
     expected = "one real number" if count == 1 else f"{count} real numbers, one per solution"
     if array is None:
