@@ -3,6 +3,8 @@
 import functools
 import logging
 import math
+import os
+import platform
 import sys
 import threading
 import time
@@ -22,6 +24,7 @@ from edaforge.parallel.scheduling import ParallelBackend
 from edaforge.parallel.shipping import pack_with_code
 from edaforge.parallel.stream import Stream
 from edaforge.parallel.thread_pool import ThreadPool
+from edaforge.support import clock
 
 _POLL_SECONDS = 0.05
 
@@ -139,6 +142,9 @@ class PoolBackend(ParallelBackend):
         with self._lock:
             slot = self._slots.setdefault(reply.worker, len(self._slots) % self.workers)
             self._busy[slot] = self._busy.get(slot, 0.0) + reply.seconds
+        # A worker in this very process has stopped the clock itself.
+        if reply.compiling and reply.worker[:2] != (platform.node(), os.getpid()):
+            clock.make_up_for(reply.compiling / self.workers)
         if reply.loaded:
             payload.holders.add(reply.worker)
         return reply

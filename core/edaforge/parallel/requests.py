@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from edaforge.parallel.backend import Shared
 from edaforge.parallel.job import Job
 from edaforge.parallel.shipping import PackedError
+from edaforge.support import clock
 from edaforge.support.blas import single_threaded_blas
 
 # Each thread of a pool keeps its own copies, so an objective need not be thread-safe.
@@ -37,6 +38,8 @@ class Reply(NamedTuple):
     error: PackedError | None = None
     outputs: dict[int, Any] | None = None
     seconds: float = 0.0
+    #: Those of them that the worker's process spent compiling kernels.
+    compiling: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -69,9 +72,9 @@ class Request:
         task, common = held[self.token]
         job = Job(task, Shared(common), self.blocks)
         with contextlib.nullcontext() if self.is_alone else single_threaded_blas():
-            start = time.perf_counter()
+            start, lag = time.perf_counter(), clock.lag()
             while job.run_next():
                 pass
             seconds = time.perf_counter() - start
         failure = None if job.error is None else PackedError.of(job.error, where)
-        return Reply(worker, True, failure, job.finished, seconds)
+        return Reply(worker, True, failure, job.finished, seconds, clock.lag() - lag)

@@ -3,29 +3,32 @@
 So a first run gets as much work done within `max_time` as the later ones, which find the cache.
 """
 
+import math
 import threading
 import time
 
 _lock = threading.RLock()
 _pauses = 0
-# The seconds left out so far, and the reading if the clock stands. One value, read without a lock.
-_state: tuple[float, float | None] = (0.0, None)
+# The seconds left out, which are infinite during a pause, and the least that the clock may read.
+# They are one value, so that reading them needs no lock.
+_state = (0.0, -math.inf)
 
 
 def now() -> float:
-    """`time.time()`, less the seconds that this process has spent compiling."""
-    left_out, reading = _state
-    return time.time() - left_out if reading is None else reading
+    """`time.time()`, less the seconds spent compiling."""
+    left_out, least = _state
+    return max(time.time() - left_out, least)
+
+
+def lag() -> float:
+    """How far `now()` is behind `time.time()`."""
+    left_out, least = _state
+    return min(left_out, time.time() - least)
 
 
 def wall_time(moment: float) -> float:
     """The `time.time()` at which `now()` reaches `moment`. Send this to another process."""
-    return moment - now() + time.time()
-
-
-def from_wall_time(moment: float) -> float:
-    """What `now()` will read at the `time.time()` `moment`, unless the clock pauses first."""
-    return moment - time.time() + now()
+    return moment + lag()
 
 
 def pause() -> None:
@@ -33,7 +36,7 @@ def pause() -> None:
     global _pauses, _state
     with _lock:
         _pauses += 1
-        _state = (_state[0], now())
+        _state = (math.inf, now())
 
 
 def resume() -> None:
@@ -42,4 +45,11 @@ def resume() -> None:
     with _lock:
         _pauses -= 1
         if not _pauses:
-            _state = (time.time() - now(), None)
+            _state = (lag(), _state[1])
+
+
+def make_up_for(seconds: float) -> None:
+    """Stand still for this long from now on, for time that workers have lost to compiling."""
+    global _state
+    with _lock:
+        _state = (_state[0] + seconds, now())

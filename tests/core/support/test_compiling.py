@@ -29,8 +29,9 @@ def test_the_clock_runs_again_after_a_kernel_fails_to_compile():
     assert gc.isenabled()
 
 
-def test_a_deadline_keeps_its_distance_across_pauses():
+def test_pauses_nest_and_move_a_deadline():
     deadline = clock.now() + 100
+    on_the_wall = clock.wall_time(deadline)
     clock.pause()
     clock.pause()
     reading = clock.now()
@@ -38,7 +39,20 @@ def test_a_deadline_keeps_its_distance_across_pauses():
     time.sleep(0.01)
     assert clock.now() == reading
     clock.resume()
-    assert clock.from_wall_time(clock.wall_time(deadline)) == pytest.approx(deadline, abs=0.5)
+    assert clock.wall_time(deadline) >= on_the_wall + 0.009
+
+
+def add_in_a_new_kernel(common, block):
+    return kernel(lambda x: x + 1, cache=False)(block)
+
+
+def test_the_clock_makes_up_for_a_worker_that_compiles(monkeypatch):
+    monkeypatch.setattr(clock, "_state", (0.0, 0.0))
+    monkeypatch.setattr(clock, "pause", lambda: pytest.fail("compiled in the manager"))
+    with ef.plugin("processes", workers=2, grain=0) as backend:
+        assert backend.map(add_in_a_new_kernel, None, [1, 2], interpreted=True) == [2, 3]
+    time.sleep(0.02)
+    assert clock.lag() > 0.005
 
 
 @pytest.mark.parametrize("compile", [kernel, kernel(vectorise=False), numba.njit])
