@@ -113,5 +113,5 @@ def constraint_values(given: Any, what: str) -> np.ndarray:
     """Floats of any shape. True and False are refused, since either could mean feasible."""
     array = real_array(given)
     if array is None or (array.dtype == bool and array.size):
-        raise InputError(f"Expected {what} to be real numbers, not {given!r:.80}.")
+        raise InputError(f"Constraints must return numbers, but {what} are {given!r:.80}.")
     return as_floats(array)

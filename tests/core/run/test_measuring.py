@@ -174,8 +174,8 @@ def test_the_number_of_constraints_must_not_change(later, after):
     ("returned", "words"),
     [
         (ef.Outcome(None), "one real number"),
-        (ef.Outcome(1, [True]), "constraints to be real numbers"),
-        (ef.Outcome(1, {"stress": 1}), "constraints to be real numbers"),
+        (ef.Outcome(1, [True]), "must return numbers"),
+        (ef.Outcome(1, {"stress": 1}), "must return numbers"),
         (ef.Outcome(1, info=[1]), "info is a dict"),
         (ef.Outcome(1, info={"file": sys.stdin}), "'file' has a"),
     ],
