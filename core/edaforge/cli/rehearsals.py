@@ -58,9 +58,11 @@ def _runs_of(item: Registered) -> Iterator[Run]:
         if item.kind == "problem":
             yield functools.partial(_search, plugin, **_SHORT)
             continue
-        settings = {"plugins": with_partners(plugin)} | (
-            _LONG if is_default or item.kind == "search" else _SHORT
-        )
+        if item.kind == "learner":
+            for space in ef.Binary(5), ef.Categorical(11, size=5), ef.Real(-1, 1, size=5):
+                yield functools.partial(_learn_from_many_rows, plugin, space)
+        limits = _LONG if is_default or item.kind == "search" else _SHORT
+        settings = {"plugins": with_partners(plugin), **limits}
         for states in 2, 3, 300:
             yield functools.partial(_search, _Summed(states), **settings)
         for space in _spaces():
@@ -88,6 +90,13 @@ def _search(objective: Any, **keywords: Any) -> None:
     if model is not None:
         model = model.without_encoding()
         model.log_probability(model.space.sample(2, np.random.default_rng(0)))
+
+
+def _learn_from_many_rows(learner: ef.Learner, space: Any) -> None:
+    """Every column follows the first, strongly enough for tests that need many rows."""
+    rng = np.random.default_rng(0)
+    rows = space.sample(7000, rng)
+    learner.learn(np.where(rng.random(rows.shape) < 0.5, rows[:, :1], rows), space)
 
 
 def _spaces() -> Iterator[Any]:
