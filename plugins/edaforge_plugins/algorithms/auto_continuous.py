@@ -8,6 +8,7 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
     members = [
         ef.plugin("growing", search="guided-gaussian"),  # always; needs nothing but ranks
         "survey",  # first, if the cost is a polynomial
+        "quasi-newton",  # most of the evaluations, while its descents succeed
         "axis-search",  # when the run has stalled
     ]
     n = setting.space.n

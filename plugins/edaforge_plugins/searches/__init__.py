@@ -66,3 +66,8 @@ def edaforge_searches() -> Iterator[Entry]:
         f"{__name__}.neighbour_walk:NeighbourWalk",
         "Iterated local search on any space, by its neighbours.",
     )
+    yield Entry(
+        "quasi-newton",
+        f"{__name__}.quasi_newton.search:QuasiNewton",
+        "BFGS on differences of the cost, from the best row and from random ones.",
+    )

@@ -91,9 +91,10 @@ class AdaptiveGaussian(ef.Search):
         has_begun = self._model is not None
         # It looks at the journal before other members fill that with their own local searches.
         opens = not (has_begun or self._pending or self._restarts)
+        goes_on = has_begun and (context.in_flight > self._size or self._lacking() > 0)
         return ef.Status(
             finished=self._is_finished,
-            waiting=self._pending > 0 and not (has_begun and context.in_flight > self._size),
+            waiting=self._pending > 0 and not goes_on,
             share=math.inf if opens else 1.0,
             model=self._model,
             population=self._latest,
@@ -103,8 +104,7 @@ class AdaptiveGaussian(ef.Search):
     def ask(self, count: int, context: ef.Context) -> ef.Proposal:
         if self._model is None and not self._restarts and _has_lead(context):
             self._begin_on_best(context)
-        size = max(self._size, 2 * (max(count, context.in_flight) // 12))
-        size = min(size, max(2, 2 * (MOST_NUMBERS // context.space.n // 2)))
+        size = self._proposal_size(count, context)
         self._pending += size
         if self._model is None:
             rows = self.parts[0].initialise(size, context)
@@ -117,6 +117,17 @@ class AdaptiveGaussian(ef.Search):
         if is_first:
             self._add_leading_rows(draw, self._model, context)
         return ef.Proposal(draw.rows, draw)
+
+    def _lacking(self) -> int:
+        """The samples that the next generation needs, and that have not been proposed."""
+        return self._size - self._pending - sum(part.drawn for part in self._pool)
+
+    def _proposal_size(self, count: int, context: ef.Context) -> int:
+        """The rest of a generation, or less where it only fills a gap in another search's turn."""
+        lacking, size = self._lacking(), 2 * max(max(count, context.in_flight) // 12, 1)
+        if lacking > 0 and (self._model is None or len(context.pending) <= self._pending + 2):
+            size = max(lacking, size)
+        return min(size, 2 * max(MOST_NUMBERS // context.space.n // 2, 1))
 
     def _add_leading_rows(self, draw: Draw, model: GroupedGaussian, context: ef.Context) -> None:
         """With many variables, or with noise, the centre is far better than any sample round it."""

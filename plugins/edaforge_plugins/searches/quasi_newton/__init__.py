@@ -1,0 +1,1 @@
+"""Descents by measured slopes and learned curvature, for smooth costs."""
