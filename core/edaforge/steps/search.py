@@ -53,6 +53,8 @@ class Status:
     finished: bool = False
     #: It would rather have its pending outcomes first. It is then asked only if rows must come.
     waiting: bool = False
+    #: While it waits, a portfolio waits too: other rows would only delay its next ones.
+    urgent: bool = False
     #: The evaluations that it asks of a portfolio, relative to the other members.
     #: With 0 it sits out for now, and with infinity it goes first.
     share: float = 1.0

@@ -11,6 +11,8 @@ from edaforge_plugins.searches.box import Box
 
 MAX_VARIABLES = 2048  # a round has n rows of n values
 GRID = 16  # rounds of evenly spread probes
+#: The order of its places. The first half covers the whole range, and gives a first impression.
+_GRID_ORDER = (0, 15, 8, 4, 11, 2, 6, 13, 10, 1, 5, 14, 3, 7, 12, 9)
 MOST_ROUNDS = 300
 BACK_OFF = 4  # the factor by which a sweep that did not pay lengthens the wait for the next
 
@@ -91,6 +93,8 @@ class AxisSearch(ef.Search):
             self._wait = 1.0 if sweep.is_promising else BACK_OFF * self._wait
             self._sweep = None
             self._swept_cost = float(context.best.cost[0]) if context.best else math.inf
+        elif number == GRID // 2 and self._wait == 1 and sweep.looks_plain():
+            self._sweep, self._wait = None, BACK_OFF
 
 
 @ef.storable
@@ -132,10 +136,9 @@ class Sweep:
     def _next_values(self, known: np.ndarray, box: Box, rng: np.random.Generator) -> np.ndarray:
         rounds, row = len(self.values) - 1, self.base.copy()
         low, high = box.space.low[self.columns], box.space.high[self.columns]
-        if rounds in (0, GRID - 1):
-            places = np.full(len(low), rounds / (GRID - 1))
-        elif rounds < GRID:
-            places = (rounds + rng.uniform(-0.3, 0.3, len(low))) / (GRID - 1)
+        if rounds < GRID:
+            jitter = rng.uniform(-0.3, 0.3, len(low)) * (rounds > 1)  # the first two are the bounds
+            places = (_GRID_ORDER[rounds] + jitter) / (GRID - 1)
         else:
             interpolate = rounds % 4 > 0 and not np.isnan(self.changes[-1]).any()
             tried = (self.values - low) / np.where(high > low, high - low, 1.0)
@@ -144,6 +147,15 @@ class Sweep:
         row[box.free] = box.snap(row[None, box.free])[0]
         row[box.choices] = (self.base[box.choices] + 1 + rounds) % box.states
         return row[self.columns]
+
+    def looks_plain(self) -> bool:
+        """Whether the cost has only risen with the distance from the base, along every axis."""
+        known = ~np.isnan(self.changes).any(axis=1)
+        values, changes = self.values[known], self.changes[known]
+        order = values.argsort(axis=0)
+        rises = np.diff(np.take_along_axis(changes, order, axis=0), axis=0)
+        is_beyond = np.take_along_axis(values, order, axis=0)[1:] > values[0]
+        return bool((np.where(is_beyond, rises, -rises) >= 0).all())
 
     def tell(self, number: int, told: ef.Population) -> bool:
         """Take the costs of a round. Returns whether to go on."""

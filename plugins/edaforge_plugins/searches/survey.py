@@ -38,7 +38,7 @@ class Survey(ef.Search):
     domains = ("real", "mixed")
     remembers = (
         *("_is_polynomial", "_asked", "_pending", "_due", "_missed"),
-        *("_finding", "_model", "_is_over", "_margin", "_lowest"),
+        *("_finding", "_model", "_is_over", "_is_checking", "_margin", "_lowest"),
     )
 
     @dataclass(frozen=True)
@@ -67,7 +67,8 @@ class Survey(ef.Search):
         self._model: GroupedGaussian | None = None
         #: How far costs may lie below the minimum of an exact fit, and the cost that refutes it.
         self._margin, self._lowest = 0.0, -math.inf
-        self._is_over = False
+        #: Whether it has made its last fit, and whether a minimum is under evaluation.
+        self._is_over = self._is_checking = False
 
     def prepare(self, setting: ef.Setting) -> None:
         self._box = Box(setting.space)  # type: ignore[arg-type]
@@ -90,6 +91,10 @@ class Survey(ef.Search):
         trust = 0.0 if is_refuted else self.parts[0].trust
         if self._finding is not None:
             return ef.Status(share=math.inf, model=self._model, trust=trust)
+        if self._is_over and self._is_checking:
+            return ef.Status(
+                waiting=True, urgent=self._model is not None, model=self._model, trust=trust
+            )
         if self._is_over:
             return ef.Status(finished=True, model=self._model, trust=trust)
         if self._is_polynomial is False:
@@ -99,14 +104,22 @@ class Survey(ef.Search):
         else:
             share = math.inf if len(self._box.reals) else 1.0
         limit = self._limit(context)
+        if not (limit and self._is_suited):
+            return ef.Status(waiting=self._pending >= context.in_flight, share=0.0)
+        # Workers that would be idle may as well bring the rows of a first fit along with the line.
+        is_ahead = self._is_polynomial is None and context.in_flight >= 2 * self._first_fit
+        if is_ahead and self._pending:
+            return ef.Status(waiting=0 < self._due <= self._asked, urgent=True, share=share)
         is_untested = self._is_polynomial is None and len(self._box.reals) > 0
-        waiting = self._pending > 0 and (is_untested or self._asked >= limit)
-        return ef.Status(waiting=waiting, share=share if limit and self._is_suited else 0.0)
+        is_first_fit = self._missed == math.inf and 0 < self._due <= self._asked
+        waiting = self._pending > 0 and (is_untested or is_first_fit or self._asked >= limit)
+        return ef.Status(waiting=waiting, urgent=is_first_fit and share == math.inf, share=share)
 
     def ask(self, count: int, context: ef.Context) -> ef.Proposal:
         box = self._box
         if self._finding is not None:
             rows, self._finding = self._finding[None], None
+            self._is_checking = True
             return ef.Proposal(rows, "finding")
         if self._is_polynomial is None and not self._pending and len(box.reals):
             rows, role = _line(box, context.rng), "line"
@@ -124,6 +137,7 @@ class Survey(ef.Search):
     def tell(self, outcomes: ef.Outcomes, context: ef.Context) -> None:
         told = outcomes.evaluated
         if outcomes.memo == "finding":
+            self._is_checking = False
             self._lowest = math.inf if told.violation[0] else float(told.cost[0]) - self._margin
         if outcomes.memo == "finding" or self._is_over:
             return

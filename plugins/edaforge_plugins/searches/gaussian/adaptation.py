@@ -13,6 +13,8 @@ from edaforge_plugins.searches.gaussian.shape import Shape, cells
 
 MOST_SHRINKAGE = 0.75  # of any variance in one update, which keeps the covariance positive
 CHANGE_BETWEEN_UPDATES = 0.05  # correlations are updated once they are due to change this much
+#: Late samples ask again for a move that has partly been made. This share of it is taken off.
+LAG_DAMPING = 0.22
 
 
 @ef.storable
@@ -44,11 +46,19 @@ class Gaussian:
     def start(cls, centre: np.ndarray, scale: np.ndarray, shape: Shape) -> Self:
         return cls(centre, scale, shape, np.zeros((3, len(centre))))
 
-    def update(self, steps: np.ndarray, foreign: np.ndarray | None = None) -> None:
-        """Learn from whitened steps, best first. `foreign` marks those that were not sampled."""
+    def update(
+        self, steps: np.ndarray, foreign: np.ndarray | None = None, origin: np.ndarray | None = None
+    ) -> None:
+        """Learn from whitened steps, best first. `foreign` marks those that were not sampled.
+
+        `origin` is the centre that they were drawn round, if it has moved since.
+        """
         count, n = steps.shape
         weights = ranks(n, count)
         move = weights.mean_weights @ steps
+        if origin is not None:
+            way_back = self.shape.whiten(((origin - self.centre) / self.scale)[None])[0]
+            move += LAG_DAMPING * way_back / max(1, np.linalg.norm(way_back) / (3 * math.sqrt(n)))
         shift = self.shape.colour(move[None])[0]
         self.centre = self.centre + self.scale * shift
         growth = self._follow_paths(move, shift, weights)
@@ -76,14 +86,20 @@ class Gaussian:
                 self._update_correlations()
 
     def update_where(
-        self, steps: np.ndarray, applies: np.ndarray, foreign: np.ndarray | None
+        self,
+        applies: np.ndarray,
+        steps: np.ndarray,
+        foreign: np.ndarray | None,
+        origin: np.ndarray | None,
     ) -> None:
         """As `update`, but a variable moves and shrinks only by the rows to which it applies."""
         centre, scale, shifts = self.centre, self.scale, self.shape.colour(steps)
         weights = ranks(self.shape.n, len(steps)).mean_weights
-        self.update(steps, foreign)
-        self.centre = centre + scale * (weights @ (shifts * applies))
-        self.scale = scale * (self.scale / scale) ** (weights @ applies)
+        self.update(steps, foreign, origin)
+        shares = weights @ applies
+        moved = self.centre - scale * (weights @ (shifts * ~applies))
+        self.centre = np.where(shares > 0, moved, centre)
+        self.scale = scale * (self.scale / scale) ** shares
 
     def link(self, steps: np.ndarray, sums: np.ndarray) -> None:
         """Learn the groups from mirrored pairs: one step of each, and its two costs added."""

@@ -22,6 +22,7 @@ class Draw:
     #: How often the search had begun anew, and how often its centre had jumped since.
     starts: int
     jumps: int = 0
+    centre: np.ndarray | None = None
     #: Whether the first row is a fitted model's minimum.
     has_trial: bool = False
 
@@ -38,6 +39,8 @@ class Generation:
     #: The number of samples that were drawn, those that got no value included.
     drawn: int
     jumps: int
+    #: The centre that they were drawn round, on average.
+    origin: np.ndarray
 
     @classmethod
     def of(cls, outcomes: ef.Outcomes, model: GroupedGaussian) -> Self:
@@ -48,15 +51,16 @@ class Generation:
         draw: Draw = outcomes.memo
         own = slice(len(draw.rows) - len(draw.steps), None)
         samples, steps = outcomes.evaluated.take(own), draw.steps
+        origin = model.centre if draw.centre is None else draw.centre
         foreign, has_value = (samples.x != draw.rows[own]).any(axis=1), outcomes.numbers[own] >= 0
         if not has_value.all():
             samples, steps, foreign = samples.take(has_value), steps[has_value], foreign[has_value]
         if not foreign.any():
-            return cls(samples, steps, None, len(draw.steps), draw.jumps)
+            return cls(samples, steps, None, len(draw.steps), draw.jumps, origin)
         taken = model.steps_to(samples.x[foreign]).clip(-LONGEST_STEP, LONGEST_STEP)
         usual, steps = usual_length(model.box.n), steps.copy()
         steps[foreign] = taken * usual / np.maximum(np.linalg.norm(taken, axis=1), usual)[:, None]
-        return cls(samples, steps, foreign, len(draw.steps), draw.jumps)
+        return cls(samples, steps, foreign, len(draw.steps), draw.jumps, origin)
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -71,6 +75,7 @@ class Generation:
             foreign if foreign.any() else None,
             sum(part.drawn for part in parts),
             min(part.jumps for part in parts),
+            np.average([part.origin for part in parts], 0, [part.drawn for part in parts]),
         )
 
     @property

@@ -12,6 +12,8 @@ from edaforge_plugins.searches.gaussian.model import GroupedGaussian
 from edaforge_plugins.searches.gaussian.search import AdaptiveGaussian
 from edaforge_plugins.searches.members import fitted_model
 
+LATE_MARGIN = 1.5
+
 
 class GuidedGaussian(AdaptiveGaussian):
     """`adaptive-gaussian`, with a model of the cost nearby that proposes its minimum.
@@ -66,7 +68,7 @@ class GuidedGaussian(AdaptiveGaussian):
         if draw.has_trial and self._guide:
             trial = outcomes.evaluated.take(slice(1))
             self._observe(trial)
-            if np.array_equal(trial.x[0], draw.rows[0]) and self._is_unbeaten(trial):
+            if np.array_equal(trial.x[0], draw.rows[0]) and self._wins(trial):
                 self._progress.note(trial, 0)
                 point = self._box.unfold(trial.x[0], self._gaussian.centre)
                 self._guide.accept(self._gaussian, point)
@@ -74,10 +76,15 @@ class GuidedGaussian(AdaptiveGaussian):
                 self._guide.reject()
         super()._follow_others(outcomes, context)
 
-    def _is_unbeaten(self, trial: ef.Population) -> bool:
-        if trial.violation[0] or (
-            self._start_cost is not None and trial.cost[0] >= self._start_cost
-        ):
+    def _wins(self, trial: ef.Population) -> bool:
+        """While samples are pending, a jump wastes them, so it must beat the samples by far."""
+        cost, start_cost = trial.cost[0], self._start_cost
+        if trial.violation[0] or (start_cost is not None and cost >= start_cost):
             return False
-        rivals = [self._latest, *(part.samples for part in self._pool)]
-        return not any(samples.beats(trial).any() for samples in rivals if samples)
+        rivals = [rows for rows in (self._latest, *(part.samples for part in self._pool)) if rows]
+        if any(samples.beats(trial).any() for samples in rivals):
+            return False
+        if self._pending and rivals:
+            best, middle = np.sort(rivals[0].cost)[[0, len(rivals[0]) // 2]].tolist()
+            return bool(cost < best - LATE_MARGIN * (middle - best))
+        return True

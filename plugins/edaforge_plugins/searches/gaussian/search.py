@@ -23,6 +23,7 @@ NEARBY = 0.25  # the first step from x0, as a share of the usual one
 POLISH = 0.01  # the same from a row that another search has found
 MOST_CLOSINGS = 12  # generations in which the step from a given start may be cut to a third
 GENERATIONS_PER_CENTRE = 10  # between evaluations of the centre itself
+MOST_GENERATIONS_PENDING = 4
 MOST_NUMBERS = 1 << 22  # in one proposal
 
 
@@ -30,8 +31,8 @@ class AdaptiveGaussian(ef.Search):
     """Moves and reshapes one Gaussian by the ranks of all its samples, good and bad.
 
     Choices have their own chances beside it. It starts on the journal's best row if there is an
-    `x0` or a journal to go by, and finishes when it has nothing more to gain. A generation is at
-    least as large as the number of its rows that are pending at once.
+    `x0` or a journal to go by, and finishes when it has nothing more to gain. With many rows in
+    flight it does not wait, but learns from each quarter of them as they come back.
     """
 
     domains = ("real", "mixed")
@@ -95,15 +96,19 @@ class AdaptiveGaussian(ef.Search):
         return ef.Status(
             finished=self._is_finished,
             waiting=self._pending > 0 and not goes_on,
+            urgent=has_begun,
             share=math.inf if opens else 1.0,
             model=self._model,
             population=self._latest,
-            population_size=max(self._size, len(self._latest or ())),
+            population_size=self._size,
         )
 
     def ask(self, count: int, context: ef.Context) -> ef.Proposal:
         if self._model is None and not self._restarts and _has_lead(context):
             self._begin_on_best(context)
+        if self._gathered() >= max(self._size, self._most_pending / MOST_GENERATIONS_PENDING):
+            self._learn_from_pool(context)
+            self._publish()
         size = self._proposal_size(count, context)
         self._pending += size
         if self._model is None:
@@ -113,14 +118,17 @@ class AdaptiveGaussian(ef.Search):
         self._most_pending = max(self._most_pending, self._pending)
         steps = mirrored_steps(size, self._box.n, context.rng)
         draw = Draw(self._model.rows_at(steps, context.rng), steps, self._starts)
-        draw.jumps = self._gaussian.jumps
+        draw.jumps, draw.centre = self._gaussian.jumps, self._model.centre
         if is_first:
             self._add_leading_rows(draw, self._model, context)
         return ef.Proposal(draw.rows, draw)
 
+    def _gathered(self) -> int:
+        return sum(part.drawn for part in self._pool)
+
     def _lacking(self) -> int:
         """The samples that the next generation needs, and that have not been proposed."""
-        return self._size - self._pending - sum(part.drawn for part in self._pool)
+        return self._size - self._pending - self._gathered()
 
     def _proposal_size(self, count: int, context: ef.Context) -> int:
         """The rest of a generation, or less where it only fills a gap in another search's turn."""
@@ -146,9 +154,8 @@ class AdaptiveGaussian(ef.Search):
         self._pending -= len(draw.steps)
         self._pool.append(Generation.of(outcomes, self._model))
         self._observe(self._pool[-1].samples)
-        if sum(part.drawn for part in self._pool) >= max(self._size, self._most_pending):
-            generation, self._pool, self._most_pending = Generation.joined(self._pool), [], 0
-            self._learn(generation, context)
+        if not self._pending and self._gathered() >= self._size:
+            self._learn_from_pool(context)
         if draw.starts == self._starts:
             self._follow_others(outcomes, context)
             self._publish()
@@ -197,7 +204,8 @@ class AdaptiveGaussian(ef.Search):
         self._starts += 1
         self._publish()
 
-    def _learn(self, generation: Generation, context: ef.Context) -> None:
+    def _learn_from_pool(self, context: ef.Context) -> None:
+        generation, self._pool, self._most_pending = Generation.joined(self._pool), [], 0
         samples, gaussian = generation.samples, self._gaussian
         self._latest = samples
         if len(samples) < 2 or self._closes_in(samples):
@@ -219,12 +227,15 @@ class AdaptiveGaussian(ef.Search):
     def _adapt(self, generation: Generation, order: np.ndarray, space: ef.Space) -> None:
         box, steps = self._box, generation.steps[order]
         foreign = None if generation.foreign is None else generation.foreign[order]
+        has_jumped = generation.jumps != self._gaussian.jumps
+        is_late = not (has_jumped or np.array_equal(generation.origin, self._gaussian.centre))
+        origin = generation.origin if is_late else None
         if not (space.conditions or self._choices):
-            self._gaussian.update(steps, foreign)
+            self._gaussian.update(steps, foreign, origin)
             return
         rows = generation.samples.x[order]
         applies = space.active(rows)
-        self._gaussian.update_where(steps, applies[:, box.free], foreign)
+        self._gaussian.update_where(applies[:, box.free], steps, foreign, origin)
         if self._choices:
             weights = ranks(box.n, len(order)).mean_weights[:, None] * applies[:, box.choices]
             self._choices.update(rows[:, box.choices], weights)

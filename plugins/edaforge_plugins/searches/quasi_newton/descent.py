@@ -16,6 +16,8 @@ FINE, MEDIUM, COARSE = 1e-3, 1e-2, 0.2
 FIRST_SHARE = 1e-2
 LEAST_FALL = 0.01  # of what the gradient promises; a step that falls less has failed
 MOST_FAILURES = 3
+ITERATIONS_PER_CHECK = 4
+STRAIGHT = 1e-4  # the curvature at the end of a step, as a share of the mean along it
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -34,6 +36,8 @@ class Descent:
         self.gains: list[float] = []
         self.smooth_gain = math.inf
         self.iterations = self.failures = 0
+        #: Recent checks that found the cost straight, as it is between kinks, less the others.
+        self.straights = 0
         self.is_over = False
         self._curvature = Curvature(len(point))
         #: The gradient is `_unit` × `_gradient`, and the curvature is in that unit too.
@@ -61,6 +65,10 @@ class Descent:
             return self._points(self._lengths[:, None] * self._direction, self.point)
         assert self._probes is not None
         steps = self._probes.both_ways() if self.failures else self._probes.steps
+        if self._step is not None and self.iterations % ITERATIONS_PER_CHECK == 0:
+            check = MEDIUM * self._step
+            if np.all(np.abs(check) <= np.minimum(*np.abs(self._room()))):
+                steps = np.vstack((steps, check, -check))
         return self._points(steps, self.point)
 
     def tell(self, points: np.ndarray, costs: np.ndarray) -> None:
@@ -99,6 +107,12 @@ class Descent:
     def _take_gradient(self, points: np.ndarray, costs: np.ndarray) -> None:
         probes, changes = self._probes, costs - self.cost
         assert probes is not None
+        changes, check = np.split(changes, [len(self.point) * (2 if self.failures else 1)])
+        if len(check):
+            is_straight = abs(check.sum()) < STRAIGHT * MEDIUM**2 * self.gains[-1]
+            self.straights = (
+                min(self.straights + 1, 4) if is_straight else max(self.straights - 1, 0)
+            )
         slopes = (
             probes.slopes(changes) if self.failures else changes - self._unit * probes.bends / 2
         )
@@ -202,5 +216,5 @@ class Descent:
                 if not np.isnan(stencil.changes).any():
                     self._stencils = self._stencils[place:]
                     if (root := stencil.root()) is not None:
-                        self._curvature.rebase(root, self.iterations - iteration + 1)
+                        self._curvature.rebase(root, max(self.iterations - iteration, 1))
                 return

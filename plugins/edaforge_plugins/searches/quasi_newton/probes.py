@@ -7,7 +7,7 @@ import numpy as np
 
 import edaforge as ef
 
-_LEAST_CURVATURE = 1e-4  # of the largest, along steps that should all have the same
+_LEAST_CURVATURE = 1e-2  # of the largest, along steps that should all have the same
 _LONGEST = 0.1  # of a range
 
 

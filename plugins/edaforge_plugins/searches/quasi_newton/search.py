@@ -17,7 +17,7 @@ from edaforge_plugins.searches.quasi_newton.probes import stencil_size
 
 MAX_VARIABLES = 1024  # an iteration takes n³ operations
 MOST_TRIALS = 12  # along a line at once
-STALEST_HESSIAN = 6  # times `in_flight`: the most evaluations that one may take
+STALEST_HESSIAN = 10  # times `in_flight`: the most evaluations that one may take
 USUAL_ITERATIONS = 25  # of a descent from a good row
 HOPELESS = 1e-3  # a descent is given up when its last gains are this share of the way to the best
 SMOOTH = 1e-6  # of a descent's whole gain: if it went well until gains so small, the cost is smooth
@@ -59,7 +59,7 @@ class QuasiNewton(ef.Search):
         self._lowest = math.inf
         #: Whether the rows that its next move depends on are under evaluation.
         self._is_pending = False
-        #: The run's best cost when a descent last ended on it, and `nfev` after the last polish.
+        #: The run's best cost when a descent last ended on it, and half the `nfev` of the next.
         self._polished, self._polished_at = math.inf, 0
         #: Where recent descents have ended on smooth ground.
         self._ends: list[float] = []
@@ -75,22 +75,28 @@ class QuasiNewton(ef.Search):
         descent, best = self._descent, context.best
         holds_best = best is not None and self._lowest <= best.cost[0]
         if descent is None:
-            share = self.options.lead if self._is_polish_due(context) else self._fresh_share
+            share = self.options.lead if self._is_polish_due(context) else self._exploring(context)
         elif holds_best:
             share = self._lead(descent)
         else:
-            share = self._fresh_share if self._is_fresh else 1 / (1 + descent.failures)
+            share = self._exploring(context) if self._is_fresh else 1 / (1 + descent.failures)
         return ef.Status(
             waiting=self._is_pending and not self._has_spare(context),
+            urgent=share > 1 and 3 * len(self._columns) >= context.in_flight,
             share=share if self._is_suited else 0.0,
             model=self._model if holds_best else None,
             trust=0.75,
         )
 
+    def _exploring(self, context: ef.Context) -> float:
+        """Fresh starts take their full share only once other searches have had their chance."""
+        return self._fresh_share * min(context.nfev / (300 * context.space.n), 1)
+
     def _lead(self, descent: Descent) -> float:
-        """Less after a failure, and as a descent drags on."""
+        """Less after a failure, among kinks, and as a descent drags on."""
         age = descent.iterations / (20 + 4 * len(self._columns))
-        return self.options.lead / (1 + age**2) / 4**descent.failures
+        doubts = descent.failures + 2 * min(descent.straights, 2)
+        return self.options.lead / (1 + age**2) / 4**doubts
 
     def _is_polish_due(self, context: ef.Context) -> bool:
         """At ever longer intervals, and once more just before the budget ends."""
@@ -110,8 +116,7 @@ class QuasiNewton(ef.Search):
 
     def _has_spare(self, context: ef.Context) -> bool:
         descent = self._descent
-        is_affordable = 1 < stencil_size(len(self._columns)) / context.in_flight < STALEST_HESSIAN
-        is_affordable |= context.in_flight >= stencil_size(len(self._columns))
+        is_affordable = stencil_size(len(self._columns)) < STALEST_HESSIAN * context.in_flight
         return is_affordable and context.in_flight > 3 and descent is not None and descent.has_spare
 
     def ask(self, count: int, context: ef.Context) -> ef.Proposal:
@@ -189,7 +194,7 @@ class QuasiNewton(ef.Search):
         if holds_best:
             self._polished = best
         if not self._is_fresh:
-            self._polished_at = context.nfev
+            self._polished_at = context.nfev * (4 if descent.straights else 1)
         whole_gain = descent.first_cost - descent.cost
         is_smooth = descent.smooth_gain <= SMOOTH * whole_gain or (
             is_hopeless and not descent.failures
