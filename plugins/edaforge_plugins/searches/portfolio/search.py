@@ -106,8 +106,7 @@ class Portfolio(ef.Search):
         latest, telling = statuses[self._last_told], max(statuses, key=_worth_of_model)
         return ef.Status(
             finished=not active,
-            waiting=all(status.waiting for status in active)
-            or any(status.waiting and status.urgent for status in active),
+            waiting=all(status.waiting for status in active),
             share=float(any(status.share > 0 for status in active)),
             model=telling.model,
             trust=telling.trust,

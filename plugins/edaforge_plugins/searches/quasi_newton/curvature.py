@@ -28,8 +28,8 @@ class Curvature:
         """The factor that makes an earlier gradient comparable with the one after a step.
 
         Where the cost is a rising function of a smoother one, as a cone is of a bowl, its gradients
-        are scaled by that function's slope. The factor shows in how far the `change` of cost departs
-        from the mean of the slopes at both ends. It counts only as far as two steps agree on it.
+        are scaled by that function's slope. The factor shows in how far the `change` of cost
+        departs from the mean of the slopes at both ends. It counts as far as two steps agree on it.
         """
         found = _log_stretch(end_slope / -start_slope, change / -start_slope)
         agreed = sorted((0.0, found, self._last_stretch))[1]

@@ -108,11 +108,8 @@ class QuasiNewton(ef.Search):
             return False
         due = 2 * self._polished_at + (0 if self._moves_all else 20 * context.space.n)
         last_call = (context.max_evaluations or math.inf) - USUAL_ITERATIONS * (n + 3)
-        return (
-            context.nfev >= due
-            or self._polished_at < last_call <= context.nfev
-            and bool(self._ends)
-        )
+        is_last = bool(self._ends) and self._polished_at < last_call <= context.nfev
+        return context.nfev >= due or is_last
 
     def _has_spare(self, context: ef.Context) -> bool:
         descent = self._descent
@@ -136,7 +133,7 @@ class QuasiNewton(ef.Search):
             )
         role, self._is_pending = "filler" if self._is_pending else "start", True
         rows = context.space.sample(max(count if role == "filler" else 1, 1), context.rng)
-        return ef.Proposal(rows, [role, self._descents, None], is_generation=role == "start")
+        return ef.Proposal(rows, [role, self._descents, rows], is_generation=role == "start")
 
     def _rows(self, points: np.ndarray) -> np.ndarray:
         rows = np.tile(self._base, (len(points), 1))
@@ -156,6 +153,8 @@ class QuasiNewton(ef.Search):
 
     def tell(self, outcomes: ef.Outcomes, context: ef.Context) -> None:
         (role, number, note), told, descent = outcomes.memo, outcomes.evaluated, self._descent
+        if role == "start" and not np.array_equal(told.x, note):
+            self._polished_at = 0  # the user has brought a row, which may be worth a descent
         if role == "start":
             self._is_pending = False
             self._begin(told, is_fresh=True)
@@ -167,13 +166,15 @@ class QuasiNewton(ef.Search):
             descent.tell_spare(note, costs)
             return
         self._is_pending = False
+        changed = (told.x != note).any(axis=1)
         # A repair or a constraint is a wall that slopes know nothing of.
-        is_changed = not np.array_equal(told.x, note)
-        if is_changed or (np.isfinite(told.violation) & (told.violation > 0)).any():
-            descent.is_over |= is_changed
-            self._has_met_wall |= not is_changed or (told.x != note).any(axis=1).sum() > 1
-        if not descent.is_over:
-            descent.tell(told.x[:, self._columns], costs)
+        is_infeasible = np.isfinite(told.violation) & (told.violation > 0)
+        self._has_met_wall |= bool(is_infeasible.any() or changed.sum() > max(len(told) / 2, 1))
+        if changed.any():
+            self._descent, self._lowest, self._polished_at = None, math.inf, 0
+            self._fresh_share *= not self._has_met_wall
+            return
+        descent.tell(told.x[:, self._columns], costs)
         if not descent.is_on_line or descent.is_over:
             self._review(descent, context)
 
@@ -181,7 +182,7 @@ class QuasiNewton(ef.Search):
         """After an iteration: show its model, and end a descent that has nothing more to offer."""
         best = float(context.best.cost[0]) if context.best else math.inf
         holds_best = self._lowest <= best
-        if holds_best and descent.iterations:
+        if holds_best:
             self._model = _model_of(
                 self._rows(descent.point[None])[0], self._columns, descent, self._box
             )
