@@ -1,6 +1,7 @@
 """Arrays that grow at one end, and rows of few states in few bits."""
 
 import copy
+import math
 import weakref
 from dataclasses import dataclass
 from typing import Any, Self
@@ -55,7 +56,8 @@ class Column:
 
     def _grow(self, length: int, width: tuple[int, ...]) -> np.ndarray:
         # Pages that are never touched cost nothing, whereas every move costs fresh ones.
-        roomy = 8 * length if length < 1 << 17 else 2 * length
+        is_small = length * math.prod(width) * self._buffer.itemsize < _SEGMENT_BYTES
+        roomy = (8 if is_small else 2) * length
         grown = np.empty((int(max(min(roomy, self._most), length)), *width), self._buffer.dtype)
         _copy_padded(grown[: self._length], self._buffer[: self._length], self._blank)
         self._buffer = grown

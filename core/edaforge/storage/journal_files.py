@@ -99,6 +99,8 @@ class JournalWriter:
         for file in [*self._row_files.values(), self._values]:
             with contextlib.suppress(ValueError):  # it has just been dropped
                 os.fsync(file.fileno())
+                if hasattr(os, "posix_fadvise"):  # so that the next blocks reuse the cache's pages
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def drop_rows_before(self, first_id: int) -> None:
         """Delete the full files that hold only rows of lower ids."""
