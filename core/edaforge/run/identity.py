@@ -94,7 +94,7 @@ def check_same_job(stored: Mapping[str, Any], new: Mapping[str, Any]) -> None:
     # Parts that nobody named may change between versions, and naming a default changes nothing.
     named_change = _difference(_chosen(stored["named"], new), _chosen(new["named"], stored))
     change = _difference(stored["resolved"], new["resolved"])
-    if change and named_change:
+    if change and named_change and not stored.get("lost_its_plugins"):
         raise named_change
 
 
@@ -109,10 +109,12 @@ def has_same_parts(stored: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
 
 def _chosen(named: Records, other: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
     """The named plugins with only the options that were given, on this side or the other."""
-    given_too = {record["name"]: record["given"] for record in other["named"]}
+    twins = {record["name"]: record for record in other["named"]}
     for record in named:
         if record["name"] != DEFAULT_ALGORITHM:
-            given = {*record["given"], *given_too.get(record["name"], ()), *record["files"]}
+            twin = twins.get(record["name"], record)
+            # An option that only one side has is another version's doing.
+            given = {*record["given"], *twin["given"], *record["files"]} & twin["options"].keys()
             options = {name: value for name, value in record["options"].items() if name in given}
             yield {**record, "options": options}
 

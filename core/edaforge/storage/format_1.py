@@ -87,6 +87,7 @@ def _identity(stored: dict[str, Any]) -> dict[str, Any]:
             r for r in named if not is_gone or r["kind"] in ("backend", "repair", "stopping")
         ],
         "resolved": [current(record) for record in [_THE_LOOP, *stored["resolved"]]],
+        "lost_its_plugins": is_gone,
         "warm_start": None,
     }
 

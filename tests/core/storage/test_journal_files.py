@@ -2,6 +2,8 @@
 
 import itertools
 import shutil
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -209,3 +211,42 @@ def test_the_report_of_a_run_that_was_killed_before_its_second_checkpoint(tmp_pa
     killed(ef.Optimizer(BITS, **UMDA), value, tmp_path, 7, None)
     ef.write_report(tmp_path, tmp_path / "report.html")
     assert f"{ef.load_run(tmp_path).result.fun:.4f}"[:-1] in (tmp_path / "report.html").read_text()
+
+
+SLOW_JOB = """
+import os, sys, time
+import numpy as np
+import edaforge as ef
+
+def slow(x):
+    time.sleep(60 if os.path.exists("hang") and x[0] > 1.5 else 0.002)
+    with open("calls", "a") as log:
+        print(x.tolist(), file=log)
+    return float(np.cos(x @ np.arange(1, 5)) + x.sum())
+
+keywords = {sys.argv[1]: sys.argv[2], "plugins": ef.plugin("threads", workers=4)}
+ef.minimize(slow, ef.Real(-1, 2, size=4), max_evaluations=150, rng=1, **keywords)
+"""
+
+
+def test_a_killed_process_with_hung_workers_repeats_no_finished_call(tmp_path):
+    def start(*words):
+        return subprocess.Popen([sys.executable, "-c", SLOW_JOB, *words], cwd=tmp_path)
+
+    log = tmp_path / "calls"
+    assert start("output", "whole").wait() == 0
+    log.unlink()
+    (tmp_path / "hang").touch()
+    process, size = start("output", "broken"), -1
+    while size <= 0 or size != log.stat().st_size:  # until nothing has finished for a second
+        assert process.poll() is None
+        size = log.stat().st_size if log.exists() else 0
+        time.sleep(1 if size else 0.05)
+    process.kill()
+    process.wait()
+    before = log.read_text().splitlines()
+    assert 0 < ef.load_run(tmp_path / "broken").result.nfev == len(before) < 150
+    (tmp_path / "hang").unlink()
+    assert start("resume", "broken").wait() == 0
+    assert len(log.read_text().splitlines()) == 150 + 1  # and one call that checks the objective
+    assert same_course(*(ef.load_run(tmp_path / name).result for name in ("broken", "whole")))
