@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from edaforge.data.measurements import Measurements
+from edaforge.data.measurements import CallStatus, Measurements
 from edaforge.parallel.backend import Backend
 from edaforge.parallel.job import SHORT_BLOCK_SECONDS, batch_size
 from edaforge.parallel.stream import Stream
@@ -20,6 +20,8 @@ _SHORTEST_BLOCK_SECONDS = 1e-3
 _LONGEST_BLOCK_SECONDS = 1e-2
 # All earlier rows together weigh as much as this many new ones.
 _ROWS_REMEMBERED = 8
+# Such a call may be one that can crash, so it is worth waiting for a worker process to take it.
+_SLOW_ROW_SECONDS = 5e-3
 
 
 class Pace:
@@ -30,12 +32,14 @@ class Pace:
         self._most_rows = max(_BLOCK_CELLS // columns, 1)
         #: Infinite until a row has been timed.
         self.row_seconds = math.inf
-        #: 0 while every call has been short.
+        #: Of those that ended by themselves; 0 while all have been short.
         self.longest_call = 0.0
         self._weight = 0
         #: The seconds of work that the caller did itself, though it was worth sharing.
         self._seconds_kept = 0.0
         self._is_keeping = False
+        #: The latest blocks in a row whose rows were slow. A function's first call often is.
+        self._slow_blocks = 0
 
     def note(self, measured: Measurements, rows_per_call: int) -> None:
         """Learn from the outcomes of a block."""
@@ -43,9 +47,12 @@ class Pace:
             return
         total = float(np.add.reduce(measured.seconds))
         if total > max(self.longest_call, SHORT_BLOCK_SECONDS):
-            self.longest_call = max(self.longest_call, measured.seconds.max() * rows_per_call)
+            ended = True if measured.status is None else measured.status != CallStatus.TIMEOUT
+            longest = measured.seconds.max(initial=0.0, where=ended) * rows_per_call
+            self.longest_call = max(self.longest_call, longest)
         earlier = self._weight * self.row_seconds if self._weight else 0.0
         self.row_seconds = max((earlier + total) / (self._weight + count), 1e-12)
+        self._slow_blocks = self._slow_blocks + 1 if total >= count * _SLOW_ROW_SECONDS else 0
         self._seconds_kept += total * self._is_keeping
         self._is_keeping = False
         self._weight = min(self._weight + count, _ROWS_REMEMBERED)
@@ -67,6 +74,8 @@ class Pace:
         """How many of `count` rows to prepare for one block in the caller's own thread."""
         if not self._problem.row_by_row:
             return count
+        if self._is_keeping and self._slow_blocks == 1:
+            return 1
         timely = 2 * BLOCK_SECONDS / self.row_seconds + 1 if self.is_known else count
         return int(min(count, timely, self._most_rows))
 
@@ -77,6 +86,8 @@ class Pace:
 
     def is_ready(self, stream: Stream, rows: int) -> bool:
         """Whether the workers can take `rows`. It waits for them only if a row here would delay."""
+        if self._slow_blocks > 1:
+            return stream.is_ready(math.inf, 0.0, patient=True)
         ahead = rows * self.row_seconds if self.is_known else 0.0
         patient = self.row_seconds > SHORT_BLOCK_SECONDS
         self._is_keeping = not stream.is_ready(self._seconds_kept, ahead, patient)
