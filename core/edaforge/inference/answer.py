@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from edaforge.inference.wiring import Floats, Ints
 from edaforge.models.factor_graph import FactorGraph
+from edaforge.models.wiring import Floats, Ints
 from edaforge.support.errors import InputError
 
 Reason = Literal["stable", "exact", "sampled", "cycle", "max_messages", "max_iterations", "stalled"]

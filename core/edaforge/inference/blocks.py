@@ -13,10 +13,10 @@ import numpy as np
 
 from edaforge.inference.buckets import buckets_for, choose_states, eliminate
 from edaforge.inference.contraction import contract
-from edaforge.inference.decoding import log_values
 from edaforge.inference.ordering import Policy, plan, planner_for
-from edaforge.inference.wiring import Ints
 from edaforge.models.factor_graph import FactorGraph
+from edaforge.models.potentials import log_values
+from edaforge.models.wiring import Ints
 from edaforge.spaces.base import MAX_STATES
 
 _REGION = 16_384  # the most variables in one block, so that its tables stay in the cache

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.inference.compiling import helper, inline, kernel, scalar_kernel, view
-from edaforge.inference.decoding import entry_at, log_potential, scope_of
 from edaforge.inference.lanes import larger
 from edaforge.inference.ordering import Cost
-from edaforge.inference.wiring import Floats, Ints, Wiring
+from edaforge.models.graph_compiling import helper, inline, kernel, scalar_kernel, view
+from edaforge.models.potentials import entry_at, log_potential, scope_of
+from edaforge.models.wiring import Floats, Ints, Wiring
 
 CLAMPED = np.iinfo(np.int64).max
 

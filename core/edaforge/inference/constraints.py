@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.inference.compiling import helper, inline, scalar_kernel
-from edaforge.inference.decoding import count_up, scope_of
-from edaforge.inference.wiring import Flags, Floats, Ints, Wiring
+from edaforge.models.graph_compiling import helper, inline, scalar_kernel
+from edaforge.models.potentials import count_up, scope_of
+from edaforge.models.wiring import Flags, Floats, Ints, Wiring
 
 FOUND, IMPOSSIBLE, GAVE_UP = range(3)
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.inference.compiling import inline, scalar_kernel
-from edaforge.inference.decoding import count_up, log_potential, scope_of
-from edaforge.inference.wiring import Ints, Wiring
 from edaforge.models.arrays import offsets_of
 from edaforge.models.factor_graph import FactorGraph, table_sizes
+from edaforge.models.graph_compiling import inline, scalar_kernel
+from edaforge.models.potentials import count_up, log_potential, scope_of
+from edaforge.models.wiring import Ints, Wiring
 
 
 class Contraction(NamedTuple):

@@ -9,8 +9,8 @@ import numpy as np
 from edaforge.inference.buckets import buckets_for, choose_states, distribute, eliminate
 from edaforge.inference.ordering import Cost, Policy, plan, planner_for
 from edaforge.inference.restriction import ImpossibleError
-from edaforge.inference.wiring import Floats, Ints
 from edaforge.models.factor_graph import FactorGraph
+from edaforge.models.wiring import Floats, Ints
 
 _MOST_ENTRIES = 2.5e8  # about 1 GB of messages, whatever the effort
 _ATTEMPTS = 8

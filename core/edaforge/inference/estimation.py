@@ -13,8 +13,8 @@ import numpy as np
 from edaforge.inference.elimination import any_order
 from edaforge.inference.minibuckets import Guide, guide_for, log_sum
 from edaforge.inference.particles import gibbs_marginals, grow_particles
-from edaforge.inference.wiring import Floats
 from edaforge.models.factor_graph import FactorGraph
+from edaforge.models.wiring import Floats
 from edaforge.parallel.backend import Backend
 
 _RUNS = 12

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from edaforge.inference.compiling import inline
+from edaforge.models.graph_compiling import inline
 
 LOG_TINY = -700.0
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.inference.wiring import Floats, Ints
 from edaforge.models.factor_graph import FactorGraph
+from edaforge.models.wiring import Floats, Ints
 
 # What the Python around one table costs, in table entries.
 _TABLE_OVERHEAD = 4000

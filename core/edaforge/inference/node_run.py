@@ -30,7 +30,7 @@ from edaforge.inference.restriction import Restricted
 from edaforge.inference.rules import Rules, compile_rules, trigger
 from edaforge.inference.runs import Messages, Owners, Run, iterations_per_call, partition
 from edaforge.inference.settings import Settings
-from edaforge.inference.wiring import Flags, Floats, Ints, runs
+from edaforge.models.wiring import Flags, Floats, Ints, runs
 from edaforge.parallel.backend import Backend, Mail, Team
 from edaforge.support.errors import InputError
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edaforge.inference.compiling import helper, index, inline, scalar_kernel
 from edaforge.inference.lanes import larger
-from edaforge.inference.wiring import Flags, Floats, Ints
+from edaforge.models.graph_compiling import helper, index, inline, scalar_kernel
+from edaforge.models.wiring import Flags, Floats, Ints
 
 SILENT, RUNNING, STABLE, CYCLING, EXHAUSTED = range(5)
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.inference.compiling import helper, inline, scalar_kernel, view
-from edaforge.inference.wiring import Floats, Ints, Wiring
+from edaforge.models.graph_compiling import helper, inline, scalar_kernel, view
+from edaforge.models.wiring import Floats, Ints, Wiring
 
 _POOL, _STAMP, _WORK = range(3)  # the slots of Planner.counters
 _PAST_ANY_LIMIT = 2.0**40  # table entries

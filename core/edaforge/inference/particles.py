@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.inference.compiling import scalar_kernel
-from edaforge.inference.decoding import log_potential
 from edaforge.inference.minibuckets import Guide
-from edaforge.inference.wiring import Floats, Ints, Wiring
+from edaforge.models.graph_compiling import scalar_kernel
+from edaforge.models.potentials import log_potential
+from edaforge.models.wiring import Floats, Ints, Wiring
 
 # Weights count as even while they are worth this share of the particles wanted.
 _EVEN_SHARE = 0.7

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from edaforge.inference.answer import node_name
-from edaforge.inference.compiling import scalar_kernel
 from edaforge.inference.node_updates import Ports
-from edaforge.inference.wiring import Floats, Ints, Wiring
+from edaforge.models.graph_compiling import scalar_kernel
+from edaforge.models.wiring import Floats, Ints, Wiring
 from edaforge.support.errors import InputError
 
 

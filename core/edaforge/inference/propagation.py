@@ -13,16 +13,18 @@ import numpy as np
 
 from edaforge.inference import search
 from edaforge.inference.answer import Answer, probabilities
-from edaforge.inference.decoding import bethe_log_partition, decode, level, log_values
+from edaforge.inference.decoding import bethe_log_partition, decode, level
 from edaforge.inference.elimination import Order, cheap_order, solve
 from edaforge.inference.estimation import blend, estimate
 from edaforge.inference.node_run import node_run
-from edaforge.inference.restriction import Restricted, allowed_states, restrict
+from edaforge.inference.restriction import Restricted, restrict
 from edaforge.inference.runs import Messages, Run
 from edaforge.inference.settings import Settings, read_settings
 from edaforge.inference.tile_run import suits_tiles, tile_run
-from edaforge.inference.wiring import Flags, Floats, Ints
+from edaforge.models.evidence import allowed_states
 from edaforge.models.factor_graph import FactorGraph, as_factor_graph
+from edaforge.models.potentials import log_values
+from edaforge.models.wiring import Flags, Floats, Ints
 from edaforge.parallel.backend import Backend
 from edaforge.support.blas import single_threaded_blas
 from edaforge.support.errors import InputError

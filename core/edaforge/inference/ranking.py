@@ -21,10 +21,11 @@ import numpy as np
 from edaforge.inference.answer import Answer, Configuration
 from edaforge.inference.decoding import flip_gains
 from edaforge.inference.propagation import infer_within
-from edaforge.inference.restriction import ImpossibleError, allowed_states
+from edaforge.inference.restriction import ImpossibleError
 from edaforge.inference.settings import Settings
-from edaforge.inference.wiring import Flags
+from edaforge.models.evidence import allowed_states
 from edaforge.models.factor_graph import FactorGraph, as_factor_graph
+from edaforge.models.wiring import Flags
 from edaforge.parallel.backend import Backend
 from edaforge.support.errors import InputError
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.inference.compiling import scalar_kernel
 from edaforge.inference.node_updates import EXHAUSTED, Ports, Traffic
 from edaforge.inference.ports import named_nodes, named_ports
 from edaforge.inference.settings import Settings
-from edaforge.inference.wiring import Flags, Ints, runs
 from edaforge.models.arrays import offsets_of
+from edaforge.models.graph_compiling import scalar_kernel
+from edaforge.models.wiring import Flags, Ints, runs
 
 
 class Rules(NamedTuple):

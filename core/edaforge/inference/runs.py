@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edaforge.inference.answer import Reason
-from edaforge.inference.wiring import Floats, Ints
 from edaforge.models.factor_graph import FactorGraph
+from edaforge.models.wiring import Floats, Ints
 from edaforge.parallel.backend import Backend
 
 Owners = NDArray[np.int16]

@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 from edaforge.inference import blocks
 from edaforge.inference.answer import Configuration
 from edaforge.inference.constraints import FOUND, IMPOSSIBLE, find_possible
-from edaforge.inference.decoding import log_values
 from edaforge.inference.elimination import cheap_order, solve
-from edaforge.inference.restriction import ImpossibleError, Restricted, allowed_states, restrict
+from edaforge.inference.restriction import ImpossibleError, Restricted, restrict
 from edaforge.inference.settings import Settings
-from edaforge.inference.wiring import Floats, Ints
+from edaforge.models.evidence import allowed_states
 from edaforge.models.factor_graph import FactorGraph, as_factor_graph
+from edaforge.models.potentials import log_values
+from edaforge.models.wiring import Floats, Ints
 from edaforge.support.errors import InputError
 
 # At an effort of 1.

@@ -19,8 +19,8 @@ from edaforge.inference.runs import Messages, Owners, Run, partition
 from edaforge.inference.settings import Settings
 from edaforge.inference.tile_updates import add_messages, update_odds, update_states
 from edaforge.inference.tiles import Indexes, Style, lay_out, scratch_for, unpack
-from edaforge.inference.wiring import Floats, Ints, runs
 from edaforge.models.factor_graph import FactorGraph
+from edaforge.models.wiring import Floats, Ints, runs
 from edaforge.parallel.backend import Backend, Mail, Team
 
 _SECONDS_PER_ENTRY = 5e-10

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from edaforge.inference.compiling import helper, inline, kernel
 from edaforge.inference.lanes import exp_of_negative, larger, log_of_positive, size_bits
 from edaforge.inference.tiles import Indexes, Sums, Tiles
-from edaforge.inference.wiring import Floats, Ints
+from edaforge.models.graph_compiling import helper, inline, kernel
+from edaforge.models.wiring import Floats, Ints
 
 
 @kernel

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edaforge.inference.compiling import scalar_kernel
-from edaforge.inference.wiring import Flags, Floats, Ints, Wiring, runs
 from edaforge.models.arrays import aligned_zeros, offsets_of
+from edaforge.models.graph_compiling import scalar_kernel
+from edaforge.models.wiring import Flags, Floats, Ints, Wiring, runs
 
 Indexes = NDArray[np.uint32]
 

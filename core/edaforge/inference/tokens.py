@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from edaforge.inference.wiring import Floats, Ints
+from edaforge.models.wiring import Floats, Ints
 from edaforge.support.errors import InputError
 from edaforge.support.files import read_text
 

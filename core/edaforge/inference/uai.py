@@ -15,10 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from edaforge.inference.restriction import evidence_fault
 from edaforge.inference.tokens import Tokens
-from edaforge.inference.wiring import Ints, runs
 from edaforge.models.arrays import offsets_of
+from edaforge.models.evidence import evidence_fault
 from edaforge.models.factor_graph import (
     MAX_ENTRIES,
     FactorGraph,
@@ -26,6 +25,7 @@ from edaforge.models.factor_graph import (
     scope_fault,
     table_sizes,
 )
+from edaforge.models.wiring import Ints, runs
 from edaforge.support.errors import InputError
 
 FilePath = str | os.PathLike[str]

@@ -12,12 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from edaforge.models.arrays import offsets_of
 from edaforge.models.base import Model
+from edaforge.models.evidence import allowed_states
 from edaforge.spaces.base import Categorical
 from edaforge.support.errors import InputError
 
 if TYPE_CHECKING:
-    from edaforge.inference.wiring import Traversal, Wiring
     from edaforge.models.bayesian import BayesianNetwork
+    from edaforge.models.wiring import Traversal, Wiring
 
 MAX_ENTRIES = 2**30
 """The most table entries, and the most states, that a graph may have in all."""
@@ -208,8 +209,6 @@ class FactorGraph(Model):
 
     def observing(self, evidence: Mapping[int, int]) -> Self:
         """This graph with one more factor for each observation: 1 on its state, 0 on the others."""
-        from edaforge.inference.restriction import allowed_states
-
         allowed = allowed_states(self, evidence)
         observed = np.isin(np.arange(self.n_variables), [int(each) for each in evidence])
         tables = np.where(allowed, 0.0, -np.inf)[observed.repeat(self.cardinalities)]
@@ -223,7 +222,7 @@ class FactorGraph(Model):
 
     def log_value(self, x: ArrayLike) -> Any:
         """The natural log of g(x), for one assignment or for each row of a matrix."""
-        from edaforge.inference.decoding import log_values
+        from edaforge.models.potentials import log_values
 
         states = np.asarray(x)
         if states.ndim not in (1, 2) or states.shape[-1] != self.n_variables:
@@ -252,14 +251,14 @@ class FactorGraph(Model):
     @cached_property
     def wiring(self) -> Wiring:
         """The arrays that inference kernels read."""
-        from edaforge.inference.wiring import wire
+        from edaforge.models.wiring import wire
 
         return wire(self)
 
     @cached_property
     def traversal(self) -> Traversal:
         """A connected order of the nodes, and whether the graph is free of loops."""
-        from edaforge.inference.wiring import traverse
+        from edaforge.models.wiring import traverse
 
         return traverse(self.wiring)
 
@@ -276,7 +275,7 @@ class FactorGraph(Model):
     @cached_property
     def spread(self) -> Spread:
         """How far apart the finite log potentials of one table can be."""
-        from edaforge.inference.wiring import measure_spread
+        from edaforge.models.wiring import measure_spread
 
         return Spread(*measure_spread(self.wiring))
 

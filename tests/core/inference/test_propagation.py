@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 import edaforge as ef
 from edaforge.inference import ImpossibleError, lanes
-from edaforge.inference.compiling import kernel
+from edaforge.models.graph_compiling import kernel
 from tests.factor_graphs import (
     flat,
     joint,

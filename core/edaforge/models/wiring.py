@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edaforge.inference.compiling import scalar_kernel
 from edaforge.models.arrays import offsets_of
+from edaforge.models.graph_compiling import scalar_kernel
 
 if TYPE_CHECKING:
     from edaforge.models.factor_graph import FactorGraph

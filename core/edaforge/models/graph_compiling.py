@@ -1,4 +1,4 @@
-"""How the kernels of this package are compiled.
+"""How the kernels that work on factor graphs are compiled.
 
 None of them allocates, so numba's reference counting is off. It would otherwise touch every
 array of a NamedTuple at each call and each slice, which costs more than a small factor's update.
