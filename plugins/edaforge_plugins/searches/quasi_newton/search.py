@@ -148,6 +148,8 @@ class QuasiNewton(ef.Search):
             point, low, high = self._base[columns], space.low[columns], space.high[columns]
             self._descent, self._lowest, self._model = Descent(point, cost, low, high), cost, None
             self._descents += 1
+            if not is_fresh:
+                self._model = _model_of(self._base, columns, self._descent, self._box)
         elif not is_fresh:
             self._polished = cost
 
