@@ -11,7 +11,7 @@ from tests.benchmarks.harness import Row
 
 WORKERS = 32
 #: The mean time of a call. Beside it, the search's own time counts against the workers.
-CALL_SECONDS = 0.1
+CALL_SECONDS = 0.05
 MOST_EVALUATIONS = 20_000
 
 
@@ -24,6 +24,13 @@ def ellipsoid(rng, n=20):
         return float(np.log1p(np.sqrt(1 + (scales * (rotation @ (x - centre))) ** 2).sum() - n))
 
     return value, [(-5, 5)] * n, 1e-4
+
+
+def kinked(rng, n=20):
+    """As `ellipsoid`, but with no gradient along any of its axes."""
+    rotation, centre = np.linalg.qr(rng.normal(size=(n, n)))[0], rng.uniform(-3, 3, n)
+    scales = np.logspace(0, 1, n)
+    return lambda x: float(np.abs(scales * (rotation @ (x - centre))).sum()), [(-5, 5)] * n, 0.1
 
 
 def traps(rng, n=64):
@@ -67,7 +74,11 @@ def measure(job, seed, sigma=0.5, backend="threads", **keywords):
 def rows(settings):
     cases = [("σ = 0.5", {}, 0.75, 0.9)]
     cases += [("σ = 1, asynchronous", {"sigma": 1, "asynchronous": True}, 0.9, 0.98)]
-    for name, job in (("20 reals", ellipsoid), ("64 bits", traps)):
+    for name, job in (
+        ("20 reals, smooth", ellipsoid),
+        ("20 reals, kinked", kinked),
+        ("64 bits", traps),
+    ):
         for case, keywords, must, aim in cases:
             if not settings.wants(title := f"{name}, {case}"):
                 continue

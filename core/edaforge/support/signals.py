@@ -3,6 +3,7 @@
 Only handlers that are still Python's or the system's own are replaced.
 """
 
+import os
 import signal
 import sys
 import threading
@@ -41,6 +42,19 @@ class _State:
 
 
 _state = _State()
+
+
+def _forget_the_run() -> None:
+    """A child that the objective forks, as for a `Pool`, must end when it is told to."""
+    vars(_state).update(vars(_State()))
+    for number in (signal.SIGINT, *TERMINATIONS):
+        if signal.getsignal(number) is _handle:
+            is_ctrl_c = number == signal.SIGINT
+            signal.signal(number, signal.default_int_handler if is_ctrl_c else signal.SIG_DFL)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_the_run)
 
 
 def _in_main_thread() -> bool:
@@ -119,7 +133,7 @@ class InterruptsHeld:
             _state.holds.append(self._firmly)
 
     def __exit__(self, *exception: object) -> None:
-        if _in_main_thread():
+        if _in_main_thread() and _state.holds:
             _state.holds.pop()
             if _state.pending is not None and not _state.holds:
                 pending, _state.pending = _state.pending, None
@@ -150,7 +164,7 @@ class Breakable:
             _state.breakable.append(self.error)
 
     def __exit__(self, *exception: object) -> None:
-        if self.works:
+        if self.error in _state.breakable:
             _state.breakable.remove(self.error)
 
     def break_off(self) -> None:

@@ -3,6 +3,7 @@
 import concurrent.futures
 import ctypes
 import math
+import multiprocessing
 import os
 import signal
 import sys
@@ -186,3 +187,16 @@ def test_a_call_that_has_timed_out_in_a_thread_ends():
     ef.minimize(objective, BITS, plugins="serial", timeout=0.2, failure="worst", **SHORT)
     threads[2].join(10)
     assert not threads[2].is_alive()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_process_that_the_objective_forks_ends_on_sigterm(tmp_path):
+    def objective(x):
+        child = multiprocessing.get_context("fork").Process(
+            target=signal.raise_signal, args=(signal.SIGTERM,)
+        )
+        child.start()
+        child.join()
+        return child.exitcode
+
+    assert ef.minimize(objective, BITS, max_evaluations=1, output=tmp_path).fun == -signal.SIGTERM
