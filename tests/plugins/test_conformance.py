@@ -18,7 +18,8 @@ FILES = {
 }
 # `mpi` and `executor` need a launcher or a pool, and meet the kit in the backends' own tests.
 NEED_OPTIONS = {*FILES, "program", "mpi", "executor", "factorised", "portfolio"}
-BUILT_IN = [item.entry.name for item in registry().all() if item.provider.startswith("edaforge ")]
+OURS = [item for item in registry().all() if item.provider.startswith("edaforge ")]
+BUILT_IN = [item.entry.name for item in OURS if item.kind != "space"]
 
 
 @parametrize_with_checks(*(name for name in BUILT_IN if name not in NEED_OPTIONS))
