@@ -6,19 +6,23 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from edaforge.data.ranking import is_better
 from edaforge.steps.context import Context
 from edaforge.support.storable import storable
 
 if TYPE_CHECKING:
+    from edaforge.data.population import Population
     from edaforge.models.factor_graph import FactorGraph
 
 _LEAST_TRUST, _FAIR_TRUST, _HIGH_TRUST = 0.3, 0.6, 0.9
 _FIRST_EFFORT, _MOST_EFFORT = 0.01, 0.3
 # The work allowed, as `search_model` counts it.
-_FIRST_WORK, _FIRST_RIVAL_WORK, _WORK_PER_EVALUATION = 5e8, 4e7, 1e3
+_FIRST_WORK, _FIRST_RIVAL_WORK, _WORK_PER_EVALUATION = 5e8, 4e7, 200
 _SMALL_BITS = 64
 _USUAL_SIZE = 500  # the limits grow for more variables
 _IDLE_SEARCHES, _RIVAL_ROUNDS = 6, 3
+_EXACT_TRUST = 0.999
+_WAIT_PER_MISS = 0.2  # the growth of the run before another graph is searched
 
 
 @storable
@@ -27,7 +31,8 @@ class OptimumFinder:
 
     The inference engine's MAP search finds them, and is exact on a narrow graph. A graph that is
     highly trusted is searched ever harder, within a limit on counted work, and one that is not
-    trusted is not searched. Its log potentials should have a variance of about 1.
+    trusted is not searched. Where the rows of one graph after another gain nothing, ever fewer
+    graphs are searched. The log potentials should have a variance of about 1.
     """
 
     def __init__(self, effort: float = 1.0) -> None:
@@ -42,6 +47,13 @@ class OptimumFinder:
         self._searched_at = 0
         #: Counted for each graph apart, or the rough early ones would use it all.
         self._rival_work = 0.0
+        #: The rows given for the graph that was searched last, and the run's best and the trust
+        #: before them.
+        self._offered: np.ndarray | None = None
+        self._best_before: Population | None = None
+        self._trust_before = 0.0
+        #: The graphs in a row whose rows gained nothing.
+        self._misses = 0
 
     def consider(self, graph: FactorGraph, trust: float, is_final: bool) -> None:
         """Search this graph from now on. One that `is_final` is not expected to improve."""
@@ -60,18 +72,46 @@ class OptimumFinder:
         graph, found = self._graph, context.journal.x[:0]
         if graph is None or self._trust < _LEAST_TRUST or not graph.n_factors:
             return found
+        if self._idle < 0 and not self._take_up(context):
+            return found
         while self._idle < 0 or self._is_worth_more(context):
             found = _untried(self._search(graph, context), context)
             if self._idle == 0 and len(found):
                 break
-        return found
+        return self._offer(found)
+
+    def _take_up(self, context: Context) -> bool:
+        """Whether to search a new graph, given what came of the last ones."""
+        has_improved = 1 - self._trust < (1 - self._trust_before) / 3
+        misses = 0 if has_improved or self._has_gained(context) else self._misses + 1
+        if not self._is_final and context.nfev < (1 + _WAIT_PER_MISS * misses) * self._searched_at:
+            return False
+        self._misses, self._offered = misses, context.journal.x[:0]
+        self._best_before, self._trust_before = context.best, self._trust
+        return True
+
+    def _has_gained(self, context: Context) -> bool:
+        if self._offered is None or self._best_before is None:
+            return True
+        journal, before = context.journal, self._best_before
+        numbers = journal.find(self._offered)
+        cost, violation = (column[numbers[numbers >= 0]] for column in (journal.cost, journal.violation))
+        return bool(is_better(cost, violation, before.cost, before.violation).any())
+
+    def _offer(self, rows: np.ndarray) -> np.ndarray:
+        if self._offered is not None and len(rows):
+            self._offered = np.vstack((self._offered, rows))
+        return rows
 
     def _is_worth_more(self, context: Context) -> bool:
         allowed = _FIRST_WORK * _scale(context) ** 2 + _WORK_PER_EVALUATION * context.nfev
         if not self.is_sure or self._is_proven or self._work >= self._allowance * allowed:
             return False
-        patience = _IDLE_SEARCHES if self._is_final else 1
-        is_hopeful = self._idle < patience or context.nfev > 1.1 * self._searched_at
+        if self._trust < _EXACT_TRUST:  # its optimum is only near the true one
+            is_hopeful = self._idle < 1 and (self._is_final or not self._misses)
+        else:
+            patience = _IDLE_SEARCHES if self._is_final else 1
+            is_hopeful = self._idle < patience or context.nfev > 1.1 * self._searched_at
         return is_hopeful and not context.out_of_time()
 
     def _search(self, graph: FactorGraph, context: Context) -> np.ndarray:
@@ -92,8 +132,9 @@ class OptimumFinder:
     def rivals(self, context: Context) -> np.ndarray:
         """New optima of shaken copies of the graph, for when its own has been tried."""
         graph, rows = self._graph, context.journal.x[:0]
-        least_trust = _FAIR_TRUST if self._is_final else _HIGH_TRUST
-        if graph is None or self._best is None or self._trust < least_trust or not graph.n_factors:
+        is_hopeful = self.is_sure and (self._is_final or not self._misses)
+        is_hopeful |= self._trust >= _FAIR_TRUST and self._is_final and self._misses < 2
+        if graph is None or self._best is None or self._idle < 0 or not is_hopeful:
             return rows
         from edaforge.inference.optima import rivals
 
@@ -108,7 +149,7 @@ class OptimumFinder:
             if not len(new := _untried(found.rows, context)):
                 break
             rows = np.vstack((rows, new))
-        return rows
+        return self._offer(rows)
 
 
 def _untried(rows: np.ndarray, context: Context) -> np.ndarray:

@@ -16,7 +16,7 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
         # Each search, its share, and the evaluations after which it joins.
         (ef.plugin("tabu-walk"), 1.0, 0),
         *([(ef.plugin("fitted-search"), 1.0, 0)] if _can_be_modelled(space) else []),
-        (ef.plugin("restarting", search="linkage-mixing", patience=0), 1.5, late),
+        (ef.plugin("restarting", search="linkage-mixing", patience=0), 1.0, late),
         (ef.plugin("restarting", search=_network_eda(space)), 0.25, late),
     ]
     searches, shares, delays = zip(*members, strict=True)

@@ -78,7 +78,8 @@ class FittedSearch(ef.Search):
         return np.vstack((rows, context.space.sample(lacking, context.rng)))
 
     def _batch_size(self, count: int, context: ef.Context) -> int:
-        size = max(self._least_batch, self._random_rows // _ROWS_PER_BATCH_ROW)
+        per_row = _ROWS_PER_BATCH_ROW if self.model.is_learning else _ROWS_PER_BATCH_ROW // 4
+        size = max(self._least_batch, self._random_rows // per_row)
         short_of_linear = self._linear_rows - len(context.journal) - len(context.pending)
         return max(short_of_linear if 0 < short_of_linear < size else size, count)
 

@@ -1,5 +1,6 @@
 """When to fit the sparse terms again, and how far to trust them."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -13,20 +14,21 @@ from edaforge_plugins.fitted_models.sparse_terms.basis import (
     no_terms,
 )
 from edaforge_plugins.fitted_models.sparse_terms.evidence import Evidence
-from edaforge_plugins.fitted_models.sparse_terms.linear import LinearFit
+from edaforge_plugins.fitted_models.sparse_terms.linear import LARGEST_VALUE, LinearFit
 from edaforge_plugins.fitted_models.sparse_terms.link import Link, Scale, ranks, standardised
-from edaforge_plugins.fitted_models.sparse_terms.regression import RELINK, SHARP, Fit, Regression
+from edaforge_plugins.fitted_models.sparse_terms.regression import EXACT, RELINK, SHARP, Fit, Regression
 
 _LEAST_ROWS, _HELD_OUT = 16, 32
 _MOST_DEVIATIONS = 4.5
-_LARGEST_VALUE = 1e90  # that terms may add up to
 # A sparse function shows little of itself until nearly all of it can be found, which takes up to
 # this many rows for each contrast. After that, only progress counts as a sign of more to come.
-_ROWS_PER_CONTRAST, _PROGRESS, _STANDSTILL = 40, 0.85, 0.98
-_DENSE_ROWS = 15_000  # up to this many, it is worth waiting for enough rows to fit every pair
+_ROWS_PER_CONTRAST, _PROGRESS = 40, 0.85
+_LEAST_GAIN = 0.03  # of one fit, in halvings of the unexplained share
 # The work allowed, in rough nanoseconds.
-_FIRST_WORK, _WORK_PER_EVALUATION, _WORK_PER_ROW, _WORK_PER_SIGN = 2e9, 3e3, 5e4, 200
-_WORK_AT_REST = 1e8
+_FIRST_WORK, _WORK_PER_ROW, _WORK_PER_SIGN = 2e9, 5e4, 200
+# The work that halving the unexplained share is worth, and that each evaluation pays for once
+# the model has stopped learning.
+_WORK_PER_HALVING, _WORK_AT_REST = 1e8, 500
 
 
 class SparseTerms(ef.FittedModel):
@@ -76,20 +78,19 @@ class SparseTerms(ef.FittedModel):
             self.check_space(space)
             study = self._study = _Study(Basis(space))
         basis = Basis(space)
-        study.evidence.extend(rows, values, basis.space)
-        if np.abs(values).max() < _LARGEST_VALUE:
-            study.linear.update(basis, rows, values)
-        else:
-            study.linear.weights = None
+        study.linear.update(basis, rows, values)
         if study.linear.weights is not None:
+            study.evidence.extend(rows, values, space)
+            study.show_linear(basis)
             self.trust = study.linear.trust
             self.is_learning = self.trust < 1
-            study.show_linear(basis)
             return
-        allowed = self.options.effort * study.allowed_work(basis)
-        if study.is_stale(basis, self.options.growth) and study.fit.work < allowed:
-            most_work = min(1.5 * allowed, study.next_work(self.options.effort))
-            study.refit(basis, rows, values, most_work, context)
+        effort = self.options.effort
+        if study.can_afford(len(rows), effort):
+            study.evidence.extend(rows, values, space)
+            allowed = effort * study.allowed_work(basis, len(rows))
+            if study.is_stale(basis, self.options.growth, effort) and study.fit.work < allowed:
+                study.refit(basis, rows, values, 1.5 * allowed, context)
         study.show_sparse(basis, rows, values)
         self.trust, self.is_learning = study.trust, study.is_learning
 
@@ -125,30 +126,32 @@ class _Study:
         self._forecasts = np.empty(0)
         #: The rows and the unexplained share of each fit.
         self._record = [(0, 1.0)]
+        #: The work of the last fit, and the rows that had been shown by then.
+        self._last_work, self._fitted_at = 0.0, 0
         self.trust, self.is_learning = 0.0, True
         #: The terms to show, and their scale unless they add up to the value itself.
         self.shown = self._graph
         self.scale: Scale | None = None
 
-    def allowed_work(self, basis: Basis) -> float:
+    def allowed_work(self, basis: Basis, evaluations: int) -> float:
         per_row = _WORK_PER_ROW + _WORK_PER_SIGN * basis.size
-        evidence = self.evidence
-        return _FIRST_WORK + _WORK_PER_EVALUATION * evidence.seen + per_row * len(evidence)
+        return _FIRST_WORK + _WORK_AT_REST * evaluations + per_row * len(self.evidence)
 
-    def next_work(self, effort: float) -> float:
-        """Where the next fit's work must end. A model that has stopped learning gets little."""
-        if self.is_learning:
-            return np.inf
-        return self.fit.work + effort * (
-            _WORK_AT_REST + _WORK_PER_EVALUATION * self.evidence.seen / 8
-        )
+    def can_afford(self, evaluations: int, effort: float) -> bool:
+        """Once it has stopped learning, the evaluations since a fit must pay for the next."""
+        earned = effort * _WORK_AT_REST * (evaluations - self._fitted_at)
+        return self.is_learning or earned >= self._last_work
 
-    def is_stale(self, basis: Basis, growth: float) -> bool:
+    def is_stale(self, basis: Basis, growth: float, effort: float) -> bool:
+        """The next fit waits the longer, the less the last one gained and the more it cost."""
         rows, record = self._rows, self._record
+        gain = math.log2(record[-2][1] / record[-1][1]) if len(record) > 1 else 0.0
         if not self.is_learning:
             growth **= 6
-        elif len(record) < 2 or record[-1][1] > _STANDSTILL * record[-2][1]:
-            growth **= 3 if rows < _DENSE_ROWS else 4
+        elif gain < _LEAST_GAIN:
+            growth **= 4
+        else:
+            growth **= min(max(self._last_work / (effort * _WORK_PER_HALVING * gain), 1), 4)
         return self._usable_rows() >= max(growth * rows, rows + 1, _LEAST_ROWS, 0.7 * basis.size)
 
     def _usable_rows(self) -> int:
@@ -172,22 +175,24 @@ class _Study:
             used, signs = (
                 (used, signs) if is_typical.all() else (used[is_typical], signs[is_typical])
             )
+        work_before = fit.work
         regression = Regression(fit, basis, signs, Link(values[used]))
         regression.run(most_work, context.out_of_time)
         likely = fit.presence > 0.5
         self._graph = _graph_of(basis, fit.terms[likely], fit.weights[likely], fit.weights[0])
         self._scale = Scale.between(regression.targets, used)
         self.is_learning = self._may_improve(basis, count)
-        self._record.append((count, fit.unexplained))
+        self._record.append((count, max(fit.unexplained, EXACT)))
+        self._last_work, self._fitted_at = fit.work - work_before, len(rows)
         self._rows, self._forecasts = count, np.empty(0)
 
     def _may_improve(self, basis: Basis, rows: int) -> bool:
-        unexplained, size = self.fit.unexplained, basis.size
+        unexplained = self.fit.unexplained
         if unexplained < SHARP or 1.5 * rows > self.evidence.capacity:
             return False
         earlier = min(share for count, share in self._record if count <= rows / 1.4)
         is_gaining = unexplained < _PROGRESS * earlier and self.trust > 0.1
-        return is_gaining or rows < max(_ROWS_PER_CONTRAST * size, min(0.7 * size**2, _DENSE_ROWS))
+        return is_gaining or rows < _ROWS_PER_CONTRAST * basis.size
 
     def show_linear(self, basis: Basis) -> None:
         weights, terms = self.linear.weights, no_terms(basis.size)
@@ -206,7 +211,7 @@ class _Study:
             self.trust = _agreement(self._forecasts, values[fresh])
         self._scale.read(values)
         self.shown, self.scale = self._graph, self._scale
-        if (line := self._scale.line()) and max(map(abs, line)) < _LARGEST_VALUE:
+        if (line := self._scale.line()) and max(map(abs, line)) < LARGEST_VALUE:
             self.shown, self.scale = _in_units(self._graph, *line), None
 
 

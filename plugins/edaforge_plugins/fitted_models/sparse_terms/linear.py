@@ -5,6 +5,7 @@ import numpy as np
 import edaforge as ef
 from edaforge_plugins.fitted_models.sparse_terms.basis import Basis
 
+LARGEST_VALUE = 1e90  # that terms may add up to
 _MOST_CONTRASTS = 2048  # the work grows as their cube
 _RIDGE, _REFINEMENTS = 1e-7, 3
 _TOLERANCE, _ROUNDING = 1e-9, 1e-13  # of the range of the values, and of their size
@@ -35,7 +36,9 @@ class LinearFit:
         """Take in all the rows so far."""
         if self._is_refuted or basis.size > _MOST_CONTRASTS:
             return
-        if self.weights is not None:
+        if np.abs(values).max() > LARGEST_VALUE:
+            self.weights, self._is_refuted = None, True
+        elif self.weights is not None:
             self._check(basis, rows, values, np.r_[: basis.size, self._checked : len(rows)])
         elif len(rows) > max(basis.size, self._next_try):
             used = np.arange(0, len(rows), len(rows) // (4 * basis.size + 64) + 1)

@@ -13,6 +13,11 @@ _MOST_WITNESSES = 256  # the members over which correlations are measured
 _LEAST_THRESHOLD = 0.2
 _FROM_BEST, _MUTANTS = 0.05, 0.1
 _MOST_IDLE_WEIGHT = 16
+# Large proposals save time in a long run: one may have a row for every so many evaluations.
+_PROPOSAL_GROWTH, _MOST_PROPOSED, _MOST_GAINS_PER_MEMBER = 32, 1024, 0.25
+# The share of trials that gain is averaged over this many for each member. At the usual share,
+# the search asks a portfolio for a share of 1.
+_RATE_MEMORY, _USUAL_RATE, _LEAST_SHARE, _MOST_SHARE = 8, 0.02, 0.5, 3.0
 
 
 class LinkageMixing(ef.Search):
@@ -27,7 +32,7 @@ class LinkageMixing(ef.Search):
 
     name = "linkage-mixing"
     domains = ("discrete",)
-    remembers: ClassVar[tuple[str, ...]] = ("_members", "_sweep", "_trials", "_idle")
+    remembers: ClassVar[tuple[str, ...]] = ("_members", "_sweep", "_trials", "_idle", "_gain_rate")
 
     @dataclass(frozen=True)
     class Options:
@@ -43,6 +48,7 @@ class LinkageMixing(ef.Search):
         self._trials = 0
         #: The trials of each member since the best one gained.
         self._idle = 0.0
+        self._gain_rate = 0.25
 
     def prepare(self, setting: ef.Setting) -> None:
         self._space = cast(ef.Categorical, setting.space)
@@ -55,6 +61,7 @@ class LinkageMixing(ef.Search):
         return ef.Status(
             finished=self._idle >= self._patience,
             waiting=self._members is None and self._sweep is not None,
+            share=min(max(self._gain_rate / _USUAL_RATE, _LEAST_SHARE), _MOST_SHARE),
             population=self._members,
             population_size=self._size,
         )
@@ -66,7 +73,7 @@ class LinkageMixing(ef.Search):
         if self._members is None:
             return ef.Proposal(self._space.sample(count, context.rng), is_generation=False)
         size = len(self._members)
-        count = size if context.in_flight == 1 == count else min(max(count, size // 4), size)
+        count = self._batch_size(count, size, context)
         ages, parents = np.divmod(np.arange(self._trials, self._trials + count), size)
         self._trials += count
         rows = self._members.x[parents]
@@ -79,6 +86,12 @@ class LinkageMixing(ef.Search):
             moves = self._sweep.moves(ages[is_mutant] + mutants * len(self._sweep) // size)
             rows[is_mutant] = self._space.shifted(self._members.x[mutants], *moves)
         return ef.Proposal(rows, memo=parents)
+
+    def _batch_size(self, count: int, size: int, context: ef.Context) -> int:
+        """A member gets several trials at once where it is unlikely that two of them gain."""
+        affordable = _MOST_GAINS_PER_MEMBER / max(self._gain_rate, 1e-9) * size
+        wanted = int(min(context.nfev // _PROPOSAL_GROWTH, affordable, _MOST_PROPOSED))
+        return max(wanted, count, size if context.in_flight == 1 else size // 4)
 
     def _founders(self, context: ef.Context) -> np.ndarray:
         """Random rows and, for up to half of a first population, the best of a warm start."""
@@ -101,7 +114,12 @@ class LinkageMixing(ef.Search):
         weight = min(len(trials) / max(outcomes.spent, 1), _MOST_IDLE_WEIGHT)
         has_gained = trials.beats(members.take(members.order()[:1])).any()
         self._idle = 0.0 if has_gained else self._idle + weight * len(trials) / size
-        kept = (~members.take(parents).beats(trials)).nonzero()[0]
+        rivals = ef.Population(parents, members.cost[parents], members.violation[parents])
+        news = min(len(trials) / (_RATE_MEMORY * size), 1)
+        self._gain_rate += news * (float(trials.beats(rivals).mean()) - self._gain_rate)
+        kept = (~rivals.beats(trials)).nonzero()[0]
+        kept = kept[ef.rank_order(trials.cost[kept], trials.violation[kept])]
+        kept = kept[np.unique(parents[kept], return_index=True)[1]]
         survivors = np.arange(size)
         survivors[parents[kept]] = size + kept
         self._members = members.join(trials).take(survivors)

@@ -75,7 +75,7 @@ class TabuWalk(ef.Search):
             return ef.Proposal(rows, memo=[])
         self._follow_best(context)
         batch = self._batch_size(count, context)
-        wanted = min(self._proposed // _PROPOSAL_GROWTH, _MOST_PROPOSED)
+        wanted = min(context.nfev // _PROPOSAL_GROWTH, _MOST_PROPOSED)
         walkers = [self._next_walker(context) for _ in range(max(wanted // batch, 1))]
         batches = [walker.propose(batch, self._space) for walker in walkers]
         self._proposed += sum(map(len, batches))
