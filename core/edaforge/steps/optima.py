@@ -21,7 +21,7 @@ _FIRST_WORK, _FIRST_RIVAL_WORK, _WORK_PER_EVALUATION = 5e8, 4e7, 200
 _SMALL_BITS = 64
 _USUAL_SIZE = 500  # the limits grow for more variables
 _IDLE_SEARCHES, _RIVAL_ROUNDS = 6, 3
-_EXACT_TRUST = 0.999
+_EXACT_TRUST, _MISLEADING_GRAPHS = 0.999, 3
 _WAIT_PER_MISS = 0.2  # the growth of the run before another graph is searched
 
 
@@ -54,6 +54,8 @@ class OptimumFinder:
         self._trust_before = 0.0
         #: The graphs in a row whose rows gained nothing.
         self._misses = 0
+        #: The highly trusted graphs whose rows gained nothing; None once one's rows have gained.
+        self._sure_misses: int | None = 0
 
     def consider(self, graph: FactorGraph, trust: float, is_final: bool) -> None:
         """Search this graph from now on. One that `is_final` is not expected to improve."""
@@ -66,6 +68,11 @@ class OptimumFinder:
     def is_sure(self) -> bool:
         """Whether the graph is trusted so far that its best rows should be tried at once."""
         return self._trust >= _HIGH_TRUST
+
+    @property
+    def is_misled(self) -> bool:
+        """Whether the graphs predict common rows well, and yet never say where the best are."""
+        return (self._sure_misses or 0) >= _MISLEADING_GRAPHS
 
     def favourites(self, context: Context) -> np.ndarray:
         """New rows that the graph likes, the best first; none if a search is not worth its work."""
@@ -83,9 +90,12 @@ class OptimumFinder:
     def _take_up(self, context: Context) -> bool:
         """Whether to search a new graph, given what came of the last ones."""
         has_improved = 1 - self._trust < (1 - self._trust_before) / 3
-        misses = 0 if has_improved or self._has_gained(context) else self._misses + 1
+        has_gained = self._has_gained(context)
+        misses = 0 if has_improved or has_gained else self._misses + 1
         if not self._is_final and context.nfev < (1 + _WAIT_PER_MISS * misses) * self._searched_at:
             return False
+        if self._trust_before >= _HIGH_TRUST and self._sure_misses is not None:
+            self._sure_misses = None if has_gained else self._sure_misses + 1
         self._misses, self._offered = misses, context.journal.x[:0]
         self._best_before, self._trust_before = context.best, self._trust
         return True

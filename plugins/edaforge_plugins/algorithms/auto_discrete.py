@@ -17,7 +17,7 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
         (ef.plugin("tabu-walk"), 1.0, 0),
         *([(ef.plugin("fitted-search"), 1.0, 0)] if _can_be_modelled(space) else []),
         (ef.plugin("restarting", search="linkage-mixing", patience=0), 1.0, late),
-        (ef.plugin("restarting", search=_network_eda(space)), 0.25, late),
+        (ef.plugin("restarting", search=_network_eda(space)), 0.15, late),
     ]
     searches, shares, delays = zip(*members, strict=True)
     return ef.Recipe(

@@ -7,7 +7,7 @@ import numpy as np
 
 import edaforge as ef
 
-_SHARE_WHILE_LEARNING, _SHARE_AT_REST = 16.0, 0.2
+_SHARE_WHILE_LEARNING, _SHARE_IF_MISLED, _SHARE_AT_REST = 12.0, 1.0, 0.2
 _LEAST_BATCH = 8
 _ROWS_PER_BATCH_ROW = 40  # a batch of random rows grows with those before it
 _LEAST_GROWTH = 1.02  # of the journal, between two fits
@@ -63,7 +63,9 @@ class FittedSearch(ef.Search):
         self._linear_rows = int((space.states - 1).sum()) + 1 + _LINEAR_CHECKS
 
     def status(self, context: ef.Context) -> ef.Status:
-        share = _SHARE_WHILE_LEARNING if self.model.is_learning else _SHARE_AT_REST
+        share = _SHARE_AT_REST
+        if self.model.is_learning:
+            share = _SHARE_IF_MISLED if self._finder.is_misled else _SHARE_WHILE_LEARNING
         return ef.Status(share=share, model=self._network, trust=self._network.trust)
 
     def ask(self, count: int, context: ef.Context) -> np.ndarray:

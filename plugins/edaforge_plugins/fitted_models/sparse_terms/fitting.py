@@ -22,7 +22,7 @@ _LEAST_ROWS, _HELD_OUT = 16, 32
 _MOST_DEVIATIONS = 4.5
 # A sparse function shows little of itself until nearly all of it can be found, which takes up to
 # this many rows for each contrast. After that, only progress counts as a sign of more to come.
-_ROWS_PER_CONTRAST, _PROGRESS = 40, 0.85
+_ROWS_PER_CONTRAST, _PROGRESS = 40, 0.92
 _LEAST_GAIN = 0.03  # of one fit, in halvings of the unexplained share
 # The work allowed, in rough nanoseconds.
 _FIRST_WORK, _WORK_PER_ROW, _WORK_PER_SIGN = 2e9, 5e4, 200

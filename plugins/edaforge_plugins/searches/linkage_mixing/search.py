@@ -17,7 +17,7 @@ _MOST_IDLE_WEIGHT = 16
 _PROPOSAL_GROWTH, _MOST_PROPOSED, _MOST_GAINS_PER_MEMBER = 32, 1024, 0.25
 # The share of trials that gain is averaged over this many for each member. At the usual share,
 # the search asks a portfolio for a share of 1.
-_RATE_MEMORY, _USUAL_RATE, _LEAST_SHARE, _MOST_SHARE = 8, 0.02, 0.5, 3.0
+_RATE_MEMORY, _USUAL_RATE, _LEAST_SHARE, _MOST_SHARE = 8, 0.04, 0.25, 3.0
 
 
 class LinkageMixing(ef.Search):

@@ -37,13 +37,13 @@ class TabuWalk(ef.Search):
     @dataclass(frozen=True)
     class Options:
         opening: float = ef.option(
-            4.0, "The most sweeps for which its first climb goes before other searches.", minimum=0
+            6.0, "The most sweeps for which its first climb goes before other searches.", minimum=0
         )
         tenure: float = ef.option(
             1.0, "The most steps for which a variable stays tabu, over the root of n.", minimum=0
         )
         patience: float = ef.option(
-            2.0, "The steps without a gain after which a walk is given up, over n.", above=0
+            1.0, "The steps without a gain after which a walk is given up, over n.", above=0
         )
 
     options: Options
