@@ -43,7 +43,8 @@ class OptimumFinder:
         self._effort = self._work = 0.0
         #: Searches of this graph since the last gain; -1 before the first.
         self._idle = -1
-        self._is_proven = False
+        #: Whether the last search proved its optimum, which takes little work.
+        self._was_easy = False
         self._searched_at = 0
         #: Counted for each graph apart, or the rough early ones would use it all.
         self._rival_work = 0.0
@@ -60,8 +61,7 @@ class OptimumFinder:
     def consider(self, graph: FactorGraph, trust: float, is_final: bool) -> None:
         """Search this graph from now on. One that `is_final` is not expected to improve."""
         if self._graph is None or not np.array_equal(graph.log_tables, self._graph.log_tables):
-            self._effort, self._idle = _FIRST_EFFORT, -1
-            self._is_proven, self._rival_work = False, 0.0
+            self._effort, self._idle, self._rival_work = _FIRST_EFFORT, -1, 0.0
         self._graph, self._trust, self._is_final = graph, trust, is_final
 
     @property
@@ -76,7 +76,7 @@ class OptimumFinder:
 
     def favourites(self, context: Context) -> np.ndarray:
         """New rows that the graph likes, the best first; none if a search is not worth its work."""
-        graph, found = self._graph, context.journal.x[:0]
+        graph, found = self._graph, context.pending[:0]
         if graph is None or self._trust < _LEAST_TRUST or not graph.n_factors:
             return found
         if self._idle < 0 and not self._take_up(context):
@@ -92,11 +92,12 @@ class OptimumFinder:
         has_improved = 1 - self._trust < (1 - self._trust_before) / 3
         has_gained = self._has_gained(context)
         misses = 0 if has_improved or has_gained else self._misses + 1
-        if not self._is_final and context.nfev < (1 + _WAIT_PER_MISS * misses) * self._searched_at:
+        wait = 0 if self._is_final or self._was_easy else _WAIT_PER_MISS * misses
+        if context.nfev < (1 + wait) * self._searched_at:
             return False
         if self._trust_before >= _HIGH_TRUST and self._sure_misses is not None:
             self._sure_misses = None if has_gained else self._sure_misses + 1
-        self._misses, self._offered = misses, context.journal.x[:0]
+        self._misses, self._offered = misses, context.pending[:0]
         self._best_before, self._trust_before = context.best, self._trust
         return True
 
@@ -105,7 +106,9 @@ class OptimumFinder:
             return True
         journal, before = context.journal, self._best_before
         numbers = journal.find(self._offered)
-        cost, violation = (column[numbers[numbers >= 0]] for column in (journal.cost, journal.violation))
+        cost, violation = (
+            column[numbers[numbers >= 0]] for column in (journal.cost, journal.violation)
+        )
         return bool(is_better(cost, violation, before.cost, before.violation).any())
 
     def _offer(self, rows: np.ndarray) -> np.ndarray:
@@ -115,7 +118,7 @@ class OptimumFinder:
 
     def _is_worth_more(self, context: Context) -> bool:
         allowed = _FIRST_WORK * _scale(context) ** 2 + _WORK_PER_EVALUATION * context.nfev
-        if not self.is_sure or self._is_proven or self._work >= self._allowance * allowed:
+        if not self.is_sure or self._was_easy or self._work >= self._allowance * allowed:
             return False
         if self._trust < _EXACT_TRUST:  # its optimum is only near the true one
             is_hopeful = self._idle < 1 and (self._is_final or not self._misses)
@@ -132,7 +135,7 @@ class OptimumFinder:
         found = search_model(graph, start, self._effort, context.rng, context.backend, relax=relax)
         record = -np.inf if start is None or self._idle < 0 else graph.log_value(start)
         has_gained = graph.log_value(found.rows[0]) > record + 1e-6
-        self._best, self._is_proven = found.rows[0], found.is_proven
+        self._best, self._was_easy = found.rows[0], found.is_proven
         self._idle = 0 if has_gained else self._idle + 1
         self._work += found.work
         self._effort = min(2 * self._effort, _MOST_EFFORT * _scale(context))
@@ -141,8 +144,8 @@ class OptimumFinder:
 
     def rivals(self, context: Context) -> np.ndarray:
         """New optima of shaken copies of the graph, for when its own has been tried."""
-        graph, rows = self._graph, context.journal.x[:0]
-        is_hopeful = self.is_sure and (self._is_final or not self._misses)
+        graph, rows = self._graph, context.pending[:0]
+        is_hopeful = self.is_sure and (self._is_final or self._was_easy or not self._misses)
         is_hopeful |= self._trust >= _FAIR_TRUST and self._is_final and self._misses < 2
         if graph is None or self._best is None or self._idle < 0 or not is_hopeful:
             return rows

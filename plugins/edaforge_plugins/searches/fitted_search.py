@@ -1,5 +1,6 @@
 """The search `fitted-search`."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -66,6 +67,8 @@ class FittedSearch(ef.Search):
         share = _SHARE_AT_REST
         if self.model.is_learning:
             share = _SHARE_IF_MISLED if self._finder.is_misled else _SHARE_WHILE_LEARNING
+        if not self._fitted_at and len(context.journal) - context.nfev >= self._linear_rows:
+            share = math.inf  # the rows of a warm start may be all that the model needs
         return ef.Status(share=share, model=self._network, trust=self._network.trust)
 
     def ask(self, count: int, context: ef.Context) -> np.ndarray:

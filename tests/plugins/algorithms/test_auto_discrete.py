@@ -179,6 +179,13 @@ def test_a_named_step_is_used_even_in_a_short_run():
     assert ef.minimize(sum, ef.Binary(100), plugins=Zeros(), max_evaluations=10, rng=1).fun == 0
 
 
+def test_the_rows_of_a_warm_start_are_enough_for_the_model():
+    function = hard.trap(40, 5, rng())
+    blind = ef.plugin("eda", steps="univariate", population=1500)
+    earlier = ef.maximize(function.value, ef.Binary(40), plugins=blind, generations=0, rng=0)
+    assert solve(function, 20, warm_start=earlier.evaluations).success
+
+
 def test_a_larger_budget_goes_on_from_a_smaller():
     def course(budget):
         seen, value = [], rugged(20)

@@ -12,20 +12,28 @@ from edaforge_plugins.fitted_models.sparse_terms.basis import (
     MAX_STATES,
     Basis,
     no_terms,
+    orders,
 )
 from edaforge_plugins.fitted_models.sparse_terms.evidence import Evidence
 from edaforge_plugins.fitted_models.sparse_terms.linear import LARGEST_VALUE, LinearFit
 from edaforge_plugins.fitted_models.sparse_terms.link import Link, Scale, ranks, standardised
-from edaforge_plugins.fitted_models.sparse_terms.regression import EXACT, RELINK, SHARP, Fit, Regression
+from edaforge_plugins.fitted_models.sparse_terms.regression import (
+    EXACT,
+    RELINK,
+    SHARP,
+    Fit,
+    Regression,
+)
 
 _LEAST_ROWS, _HELD_OUT = 16, 32
 _MOST_DEVIATIONS = 4.5
 # A sparse function shows little of itself until nearly all of it can be found, which takes up to
 # this many rows for each contrast. After that, only progress counts as a sign of more to come.
-_ROWS_PER_CONTRAST, _PROGRESS = 40, 0.92
+_ROWS_PER_CONTRAST, _PROGRESS = 40, 0.9
 _LEAST_GAIN = 0.03  # of one fit, in halvings of the unexplained share
+_DENSE_SHARE, _DENSE_SLACK = 0.35, 0.33
 # The work allowed, in rough nanoseconds.
-_FIRST_WORK, _WORK_PER_ROW, _WORK_PER_SIGN = 2e9, 5e4, 200
+_TRIFLING_WORK, _FIRST_WORK, _WORK_PER_ROW, _WORK_PER_SIGN = 1.5e7, 2e9, 5e4, 200
 # The work that halving the unexplained share is worth, and that each evaluation pays for once
 # the model has stopped learning.
 _WORK_PER_HALVING, _WORK_AT_REST = 1e8, 500
@@ -181,18 +189,29 @@ class _Study:
         likely = fit.presence > 0.5
         self._graph = _graph_of(basis, fit.terms[likely], fit.weights[likely], fit.weights[0])
         self._scale = Scale.between(regression.targets, used)
-        self.is_learning = self._may_improve(basis, count)
         self._record.append((count, max(fit.unexplained, EXACT)))
         self._last_work, self._fitted_at = fit.work - work_before, len(rows)
+        self.is_learning = self._may_improve(basis, count)
         self._rows, self._forecasts = count, np.empty(0)
 
     def _may_improve(self, basis: Basis, rows: int) -> bool:
         unexplained = self.fit.unexplained
         if unexplained < SHARP or 1.5 * rows > self.evidence.capacity:
             return False
+        if self._last_work > _TRIFLING_WORK and self._is_dense_in_vain(basis, rows):
+            return False
         earlier = min(share for count, share in self._record if count <= rows / 1.4)
         is_gaining = unexplained < _PROGRESS * earlier and self.trust > 0.1
         return is_gaining or rows < _ROWS_PER_CONTRAST * basis.size
+
+    def _is_dense_in_vain(self, basis: Basis, rows: int) -> bool:
+        """Whether it holds most pairs, yet misses far more than it would of a sum of pairs.
+
+        Such a function is neither sparse nor quadratic, and so no fit will make a leap.
+        """
+        pairs = basis.size**2 / 2
+        is_dense = np.count_nonzero(orders(self.fit.terms) == 2) > _DENSE_SHARE * pairs
+        return bool(is_dense and self.fit.unexplained > max(1 - rows / pairs, 0) + _DENSE_SLACK)
 
     def show_linear(self, basis: Basis) -> None:
         weights, terms = self.linear.weights, no_terms(basis.size)

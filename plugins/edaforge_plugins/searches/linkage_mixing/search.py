@@ -54,7 +54,6 @@ class LinkageMixing(ef.Search):
         self._space = cast(ef.Categorical, setting.space)
         # With fewer members than are in flight, their trials would overtake one another.
         self._size = setting.population or max(self.options.population, setting.in_flight)
-        self._is_first = not setting.restarts
         self._patience = ef.Sweep.length(self._space) + math.isqrt(self._space.n) + 6
 
     def status(self, context: ef.Context) -> ef.Status:
@@ -69,7 +68,7 @@ class LinkageMixing(ef.Search):
     def ask(self, count: int, context: ef.Context) -> ef.Proposal:
         if self._sweep is None:
             self._sweep = ef.Sweep(self._space, context.rng)
-            return ef.Proposal(self._founders(context))
+            return ef.Proposal(self._space.sample(self._size, context.rng))
         if self._members is None:
             return ef.Proposal(self._space.sample(count, context.rng), is_generation=False)
         size = len(self._members)
@@ -93,18 +92,12 @@ class LinkageMixing(ef.Search):
         wanted = int(min(context.nfev // _PROPOSAL_GROWTH, affordable, _MOST_PROPOSED))
         return max(wanted, count, size if context.in_flight == 1 else size // 4)
 
-    def _founders(self, context: ef.Context) -> np.ndarray:
-        """Random rows and, for up to half of a first population, the best of a warm start."""
-        journal, rows = context.journal, self._space.sample(self._size, context.rng)
-        if self._is_first and (count := len(journal) - context.nfev - journal.first) > 0:
-            warm = journal.since(0).take(slice(count)).best(self._size // 2)
-            rows[: len(warm)] = warm.x
-        return rows
-
     def tell(self, outcomes: ef.Outcomes, context: ef.Context) -> None:
         members, trials = self._members, outcomes.evaluated
         if outcomes.memo is None:
-            for others in filter(None, (outcomes.unasked, members)):
+            # Starting points, and the best of a warm start, may be alike: they get up to half.
+            given = outcomes.unasked and outcomes.unasked.best(self._size // 2)
+            for others in filter(None, (given, members)):
                 trials = trials.join(others)
             self._members = trials.best(self._size)
             return

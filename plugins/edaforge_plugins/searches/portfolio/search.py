@@ -136,11 +136,11 @@ class Portfolio(ef.Search):
         context.notes["member"] = member
         return ef.Proposal(proposal.rows, ticket, proposal.source, proposal.is_generation)
 
-    def _claim(self, member: int, status: ef.Status) -> float:
-        """A large proposal is due once half of it has been earned."""
-        if status.share == math.inf:
-            return math.inf
-        return self._balances[member] - (self._sizes[member] or status.population_size) / 2
+    def _claim(self, member: int, status: ef.Status) -> tuple[float, bool]:
+        """A large proposal is due once half of it has been earned. A newcomer wins a tie."""
+        size = self._sizes[member]
+        due = self._balances[member] - (size or status.population_size) / 2
+        return math.inf if status.share == math.inf else due, not size
 
     def _fractions(
         self, chosen: int, active: list[int], statuses: list[ef.Status], context: ef.Context

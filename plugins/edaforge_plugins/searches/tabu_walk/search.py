@@ -93,8 +93,6 @@ class TabuWalk(ef.Search):
         if (best := context.best) is not None and beats(score_of(best), self._record):
             self._record = score_of(best)
             self._idle[:1] = [self._walker_at(best.x[0], context)]
-        elif not self._proposed and (known := context.journal.since(0)):  # from a warm start
-            self._idle[:1] = [self._walker_at(known.best(1).x[0], context)]
 
     def _next_walker(self, context: ef.Context) -> Walker:
         space, rng = self._space, context.rng
