@@ -21,6 +21,7 @@ _FIRST_WORK, _FIRST_RIVAL_WORK, _WORK_PER_EVALUATION = 5e8, 4e7, 200
 _SMALL_BITS = 64
 _USUAL_SIZE = 500  # the limits grow for more variables
 _IDLE_SEARCHES, _RIVAL_ROUNDS = 6, 3
+_PAID_RIVALS = 2  # times the work, once a model has led to a gain
 _EXACT_TRUST, _MISLEADING_GRAPHS = 0.999, 3
 _WAIT_PER_MISS = 0.2  # the growth of the run before another graph is searched
 
@@ -43,8 +44,7 @@ class OptimumFinder:
         self._effort = self._work = 0.0
         #: Searches of this graph since the last gain; -1 before the first.
         self._idle = -1
-        #: Whether the last search proved its optimum, which takes little work.
-        self._was_easy = False
+        self._is_proven = False
         self._searched_at = 0
         #: Counted for each graph apart, or the rough early ones would use it all.
         self._rival_work = 0.0
@@ -55,8 +55,8 @@ class OptimumFinder:
         self._trust_before = 0.0
         #: The graphs in a row whose rows gained nothing.
         self._misses = 0
-        #: The highly trusted graphs whose rows gained nothing; None once one's rows have gained.
-        self._sure_misses: int | None = 0
+        #: Whether the rows of a highly trusted graph have ever gained, and how often they did not.
+        self._has_paid, self._sure_misses = False, 0
 
     def consider(self, graph: FactorGraph, trust: float, is_final: bool) -> None:
         """Search this graph from now on. One that `is_final` is not expected to improve."""
@@ -70,9 +70,14 @@ class OptimumFinder:
         return self._trust >= _HIGH_TRUST
 
     @property
+    def best(self) -> np.ndarray | None:
+        """The best row of the last search, tried or not."""
+        return self._best
+
+    @property
     def is_misled(self) -> bool:
         """Whether the graphs predict common rows well, and yet never say where the best are."""
-        return (self._sure_misses or 0) >= _MISLEADING_GRAPHS
+        return not self._has_paid and self._sure_misses >= _MISLEADING_GRAPHS
 
     def favourites(self, context: Context) -> np.ndarray:
         """New rows that the graph likes, the best first; none if a search is not worth its work."""
@@ -91,12 +96,12 @@ class OptimumFinder:
         """Whether to search a new graph, given what came of the last ones."""
         has_improved = 1 - self._trust < (1 - self._trust_before) / 3
         has_gained = self._has_gained(context)
+        self._has_paid |= has_gained and self._trust_before >= _HIGH_TRUST
         misses = 0 if has_improved or has_gained else self._misses + 1
-        wait = 0 if self._is_final or self._was_easy else _WAIT_PER_MISS * misses
+        wait = 0 if self._is_final or self._has_paid else _WAIT_PER_MISS * misses
         if context.nfev < (1 + wait) * self._searched_at:
             return False
-        if self._trust_before >= _HIGH_TRUST and self._sure_misses is not None:
-            self._sure_misses = None if has_gained else self._sure_misses + 1
+        self._sure_misses += self._trust_before >= _HIGH_TRUST and not has_gained
         self._misses, self._offered = misses, context.pending[:0]
         self._best_before, self._trust_before = context.best, self._trust
         return True
@@ -118,7 +123,7 @@ class OptimumFinder:
 
     def _is_worth_more(self, context: Context) -> bool:
         allowed = _FIRST_WORK * _scale(context) ** 2 + _WORK_PER_EVALUATION * context.nfev
-        if not self.is_sure or self._was_easy or self._work >= self._allowance * allowed:
+        if not self.is_sure or self._is_proven or self._work >= self._allowance * allowed:
             return False
         if self._trust < _EXACT_TRUST:  # its optimum is only near the true one
             is_hopeful = self._idle < 1 and (self._is_final or not self._misses)
@@ -135,7 +140,7 @@ class OptimumFinder:
         found = search_model(graph, start, self._effort, context.rng, context.backend, relax=relax)
         record = -np.inf if start is None or self._idle < 0 else graph.log_value(start)
         has_gained = graph.log_value(found.rows[0]) > record + 1e-6
-        self._best, self._was_easy = found.rows[0], found.is_proven
+        self._best, self._is_proven = found.rows[0], found.is_proven
         self._idle = 0 if has_gained else self._idle + 1
         self._work += found.work
         self._effort = min(2 * self._effort, _MOST_EFFORT * _scale(context))
@@ -145,7 +150,7 @@ class OptimumFinder:
     def rivals(self, context: Context) -> np.ndarray:
         """New optima of shaken copies of the graph, for when its own has been tried."""
         graph, rows = self._graph, context.pending[:0]
-        is_hopeful = self.is_sure and (self._is_final or self._was_easy or not self._misses)
+        is_hopeful = self.is_sure and (self._is_final or self._has_paid or not self._misses)
         is_hopeful |= self._trust >= _FAIR_TRUST and self._is_final and self._misses < 2
         if graph is None or self._best is None or self._idle < 0 or not is_hopeful:
             return rows
@@ -154,6 +159,7 @@ class OptimumFinder:
         # A small graph has few rivals, and is fitted again every few rows.
         size = min(np.log2(graph.cardinalities).sum() / _SMALL_BITS, 1)
         allowed = size**3 * _FIRST_RIVAL_WORK + size * _WORK_PER_EVALUATION * context.nfev
+        allowed *= _PAID_RIVALS if self._has_paid else 1
         for _ in range(_RIVAL_ROUNDS):
             if self._rival_work > self._allowance * allowed or context.out_of_time():
                 break

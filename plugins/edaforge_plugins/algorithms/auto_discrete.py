@@ -5,6 +5,7 @@ from typing import Any
 import edaforge as ef
 
 _MOST_FOR_BIC = 2048  # its first scoring alone grows as n²
+_MOST_VALUES = 1 << 26  # in a first population
 _SWEEPS_BEFORE_POPULATIONS = 40  # a smaller budget is too small for them
 
 
@@ -31,7 +32,7 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
 
 def _network_eda(space: ef.Space) -> ef.Search:
     learner = "bic" if space.n <= _MOST_FOR_BIC else "univariate"
-    population = min(max(4 * space.n, 64), 1024)
+    population = max(min(4 * space.n, 1024, _MOST_VALUES // space.n), 16)
     return ef.Eda(steps=[learner, "restricted-tournament"], population=population)
 
 

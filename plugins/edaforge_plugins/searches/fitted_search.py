@@ -10,7 +10,7 @@ import edaforge as ef
 
 _SHARE_WHILE_LEARNING, _SHARE_IF_MISLED, _SHARE_AT_REST = 12.0, 1.0, 0.2
 _LEAST_BATCH = 8
-_ROWS_PER_BATCH_ROW = 40  # a batch of random rows grows with those before it
+_ROWS_PER_BATCH_ROW = 20  # a batch of random rows grows with those before it
 _LEAST_GROWTH = 1.02  # of the journal, between two fits
 _LINEAR_CHECKS = 4  # rows that confirm a linear function
 
@@ -60,7 +60,7 @@ class FittedSearch(ef.Search):
         space: Any = setting.space
         self.model.check_space(space)
         self._network = ef.FitnessNetwork(space.states)
-        self._least_batch = max(setting.population or _LEAST_BATCH, ef.Sweep.length(space) // 8)
+        self._least_batch = max(setting.population or _LEAST_BATCH, ef.Sweep.length(space) // 4)
         self._linear_rows = int((space.states - 1).sum()) + 1 + _LINEAR_CHECKS
 
     def status(self, context: ef.Context) -> ef.Status:
@@ -78,6 +78,9 @@ class FittedSearch(ef.Search):
         if len(rows) and self._finder.is_sure:
             return rows
         rows = rows if len(rows) else self._finder.rivals(context)
+        if context.noisy and self._finder.best is not None:
+            # One unlucky value, or a busy moment in the race, must not lose the run its best row.
+            rows = np.vstack((self._finder.best, rows))
         lacking = max(self._batch_size(count, context) - len(rows), 0)
         self._random_rows += lacking
         return np.vstack((rows, context.space.sample(lacking, context.rng)))

@@ -74,6 +74,21 @@ def test_declared_noise_is_seen_through():
     assert function.value(result.x) == 30
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_optimum_of_a_noisy_model_becomes_the_result(seed):
+    noise = rng(seed)
+    noisy = lambda x: x.sum() + noise.normal(0, 2)  # noqa: E731
+    assert (
+        ef.maximize(noisy, ef.Binary(60), noisy=True, max_evaluations=1500, rng=seed).x.sum() >= 59
+    )
+
+
+@pytest.mark.parametrize("n", [50, 400])
+def test_a_linear_function_takes_little_more_than_n_evaluations(n):
+    weights = rng().normal(size=n)
+    assert solve(hard.Hard(lambda x: weights @ x, n, weights.clip(0).sum()), n + 18).success
+
+
 def test_infinite_and_nan_values_do_not_stop_the_model():
     function = hard.trap(30, 5, rng())
     spoiled = rugged(30)
@@ -207,7 +222,7 @@ def test_every_member_resumes_exactly_and_ignores_the_backend(states, tmp_path):
 
     space, limits = (
         ef.Categorical(states, size=18),
-        {"max_evaluations": 4000 * (states - 1), "population": 64, "rng": 4},
+        {"max_evaluations": 4000 * (states - 1), "population": 64, "in_flight": 6, "rng": 4},
     )
     threads = ef.plugin("threads", workers=2, grain=0)
     unbroken = ef.minimize(value, space, plugins=threads, **limits)

@@ -46,10 +46,11 @@ def test_mixing_moves_whole_groups():
 def test_each_member_first_tries_every_change_of_one_variable():
     search = ef.plugin("linkage-mixing", population=5)
     optimizer, batches = ef.Optimizer(ef.Categorical(3, size=24), plugins=search, rng=0), []
-    for generation in range(49):
+    while sum(map(len, batches)) < 5 * 49:
         batches.append(optimizer.ask())
-        optimizer.tell(batches[-1], [generation] * 5)
-    for member, trials in zip(batches[0], np.swapaxes(batches[1:], 0, 1), strict=True):
+        optimizer.tell(batches[-1], [len(batches)] * len(batches[-1]))
+    rounds = np.concatenate(batches)[: 5 * 49].reshape(49, 5, 24)
+    for member, trials in zip(rounds[0], np.swapaxes(rounds[1:], 0, 1), strict=True):
         assert len(np.unique(trials, axis=0)) == 48
         assert ((trials != member).sum(axis=1) == 1).all()
 
@@ -80,7 +81,7 @@ class Truth(ef.FittedModel):
 
 
 def test_the_fitted_search_takes_any_model_that_has_terms():
-    assert solve(hard.Hard(sum, 300, 300), ["fitted-search", Truth()], 40).success
+    assert solve(hard.Hard(sum, 300, 300), ["fitted-search", Truth()], 80).success
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,7 @@ _LEAST_GAIN = 0.03  # of one fit, in halvings of the unexplained share
 _DENSE_SHARE, _DENSE_SLACK = 0.35, 0.33
 # The work allowed, in rough nanoseconds.
 _TRIFLING_WORK, _FIRST_WORK, _WORK_PER_ROW, _WORK_PER_SIGN = 1.5e7, 2e9, 5e4, 200
+_SMALL_SIZE = 32  # fewer contrasts get less
 # The work that halving the unexplained share is worth, and that each evaluation pays for once
 # the model has stopped learning.
 _WORK_PER_HALVING, _WORK_AT_REST = 1e8, 500
@@ -143,7 +144,8 @@ class _Study:
 
     def allowed_work(self, basis: Basis, evaluations: int) -> float:
         per_row = _WORK_PER_ROW + _WORK_PER_SIGN * basis.size
-        return _FIRST_WORK + _WORK_AT_REST * evaluations + per_row * len(self.evidence)
+        scale = min(basis.size / _SMALL_SIZE, 1) ** 2
+        return scale * (_FIRST_WORK + per_row * len(self.evidence)) + _WORK_AT_REST * evaluations
 
     def can_afford(self, evaluations: int, effort: float) -> bool:
         """Once it has stopped learning, the evaluations since a fit must pay for the next."""

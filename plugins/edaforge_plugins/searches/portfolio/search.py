@@ -11,6 +11,7 @@ from edaforge_plugins.searches.portfolio.progress import Progress
 
 _UNMEASURED_TRUST = 0.5
 _LEADING_PROPOSALS = 2  # a first population, and one that is bred from it
+_KNOWN_ROWS_PER_EVALUATION = 8
 _UNASKED_KEPT = 256  # for a member that has yet to be told of them
 
 
@@ -167,8 +168,8 @@ class Portfolio(ef.Search):
     def tell(self, outcomes: ef.Outcomes, context: ef.Context) -> None:
         ticket: _Ticket = outcomes.memo
         member = self._last_told = ticket.member
-        # A proposal of known rows is not free, or its member would keep the turn for ever.
-        self._sizes[member] = max(outcomes.spent, 1)
+        # Known rows are not quite free, or their member would keep the turn, and take the time.
+        self._sizes[member] = max(outcomes.spent, ticket.charged // _KNOWN_ROWS_PER_EVALUATION, 1)
         self._charge(ticket, self._sizes[member] - ticket.charged)
         self._progress.record(member, outcomes.spent, context)
         unasked = self._unasked_for(member, outcomes.unasked)

@@ -12,8 +12,8 @@ from edaforge_plugins.searches.tabu_walk.walker import Score, Walker, beats, sco
 _LEAST_BATCH, _MOST_BATCH, _MOST_VALUES = 8, 512, 1 << 24
 # Small batches use few evaluations best, and large ones save time in a long run. So one walker's
 # batch, and a whole proposal, grow by a row for every so many that were proposed.
-_BATCH_GROWTH, _PROPOSAL_GROWTH = 256, 48
-_MOST_PROPOSED = 256  # by several walkers together
+_BATCH_GROWTH, _PROPOSAL_GROWTH = 256, 32
+_MOST_PROPOSED = 512  # by several walkers together
 _SHAKEN = 0.3  # the share of the best row that is drawn anew, to start a walk from it
 
 
@@ -63,7 +63,9 @@ class TabuWalk(ef.Search):
         self._least_batch = setting.population or _LEAST_BATCH
 
     def status(self, context: ef.Context) -> ef.Status:
-        is_opening = self._proposed < self.options.opening * self._sweep_length
+        # Noise hides the small gains of a climb, and every sweep seems to have some.
+        sweeps = min(self.options.opening, 1) if context.noisy else self.options.opening
+        is_opening = self._proposed < sweeps * self._sweep_length
         is_ready = self._idle or not self._pending
         return ef.Status(share=math.inf if is_opening and is_ready and not self._has_peaked else 1)
 
@@ -75,7 +77,9 @@ class TabuWalk(ef.Search):
             return ef.Proposal(rows, memo=[])
         self._follow_best(context)
         batch = self._batch_size(count, context)
-        wanted = min(context.nfev // _PROPOSAL_GROWTH, _MOST_PROPOSED)
+        wanted = min(
+            context.nfev // _PROPOSAL_GROWTH, _MOST_PROPOSED, _MOST_VALUES // self._space.n
+        )
         walkers = [self._next_walker(context) for _ in range(max(wanted // batch, 1))]
         batches = [walker.propose(batch, self._space) for walker in walkers]
         self._proposed += sum(map(len, batches))

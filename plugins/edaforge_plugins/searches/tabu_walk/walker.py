@@ -52,6 +52,10 @@ class Walker:
     def propose(self, count: int, space: ef.Categorical) -> np.ndarray:
         """Its row, followed by the results of up to `count` moves that are allowed."""
         ahead = min(2 * count, len(self._sweep), self._moves_left())
+        if (rest_of_first := len(self._sweep) - self._cursor) > 0:
+            ahead = min(ahead, rest_of_first)
+        elif rest_of_first == 0 and self._fallback is not None:
+            ahead = 0  # the first sweep's gains together are the optimum of a linear function
         variables, shifts = self._sweep.moves(np.arange(self._cursor, self._cursor + ahead))
         allowed = (self._free_at[variables] <= self.steps).nonzero()[0]
         passed = int(allowed[count]) if len(allowed) > count else ahead
