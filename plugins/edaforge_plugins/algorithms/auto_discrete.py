@@ -6,19 +6,18 @@ import edaforge as ef
 
 _MOST_FOR_BIC = 2048  # its first scoring alone grows as n²
 _MOST_VALUES = 1 << 26  # in a first population
-_SWEEPS_BEFORE_POPULATIONS = 40  # a smaller budget is too small for them
 
 
 def recipe(setting: ef.Setting) -> ef.Recipe:
     """A tabu walk, a search on a fitted model, linkage mixing and a Bayesian-network EDA."""
     space: Any = setting.space
-    late = _SWEEPS_BEFORE_POPULATIONS * ef.Sweep.length(space)
+    sweep = ef.Sweep.length(space)
     members = [
         # Each search, its share, and the evaluations after which it joins.
         (ef.plugin("tabu-walk"), 1.0, 0),
         *([(ef.plugin("fitted-search"), 1.0, 0)] if _can_be_modelled(space) else []),
-        (ef.plugin("restarting", search="linkage-mixing", patience=0), 1.0, late),
-        (ef.plugin("restarting", search=_network_eda(space)), 0.15, late),
+        (ef.plugin("restarting", search="linkage-mixing", patience=0), 1.0, 40 * sweep),
+        (ef.plugin("restarting", search=_network_eda(space)), 0.15, 200 * sweep),
     ]
     searches, shares, delays = zip(*members, strict=True)
     return ef.Recipe(

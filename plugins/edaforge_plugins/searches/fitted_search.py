@@ -8,7 +8,7 @@ import numpy as np
 
 import edaforge as ef
 
-_SHARE_WHILE_LEARNING, _SHARE_IF_MISLED, _SHARE_AT_REST = 12.0, 1.0, 0.2
+_SHARE_WHILE_LEARNING, _SHARE_IF_MISLED, _SHARE_AT_REST = 24.0, 1.0, 0.2
 _LEAST_BATCH = 8
 _ROWS_PER_BATCH_ROW = 20  # a batch of random rows grows with those before it
 _LEAST_GROWTH = 1.02  # of the journal, between two fits

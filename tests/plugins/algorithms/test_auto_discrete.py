@@ -222,7 +222,7 @@ def test_every_member_resumes_exactly_and_ignores_the_backend(states, tmp_path):
 
     space, limits = (
         ef.Categorical(states, size=18),
-        {"max_evaluations": 4000 * (states - 1), "population": 64, "in_flight": 6, "rng": 4},
+        {"max_evaluations": 5000 * (states - 1), "population": 64, "in_flight": 6, "rng": 4},
     )
     threads = ef.plugin("threads", workers=2, grain=0)
     unbroken = ef.minimize(value, space, plugins=threads, **limits)

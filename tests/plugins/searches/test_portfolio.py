@@ -102,6 +102,12 @@ def test_a_waiting_member_is_passed_over():
     assert 40 <= sum(marks) <= 80
 
 
+def test_an_urgent_member_holds_the_others_up_while_it_waits():
+    urgent = Scripted(1, 2, lambda self, _: ef.Status(waiting=self.pending > 0, urgent=True))
+    marks, _ = run([urgent, Scripted(0)], in_flight=20)
+    assert sum(marks) == pytest.approx(300, abs=10)
+
+
 def test_the_member_that_gains_gets_more():
     falling = iter(range(0, -1000, -1))
     marks, _ = run([Scripted(0), Scripted(1)], objective=lambda x: next(falling) if x[0] else 1)

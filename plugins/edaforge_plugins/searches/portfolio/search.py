@@ -105,9 +105,11 @@ class Portfolio(ef.Search):
         statuses = [member.status(context) for member in self.parts]
         active = [statuses[member] for member in self._active(statuses, context)]
         latest, telling = statuses[self._last_told], max(statuses, key=_worth_of_model)
+        is_held_up = any(status.waiting and status.urgent for status in active)
         return ef.Status(
             finished=not active,
-            waiting=all(status.waiting for status in active),
+            waiting=is_held_up or all(status.waiting for status in active),
+            urgent=is_held_up,
             share=float(any(status.share > 0 for status in active)),
             model=telling.model,
             trust=telling.trust,

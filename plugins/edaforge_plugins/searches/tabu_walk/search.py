@@ -37,7 +37,7 @@ class TabuWalk(ef.Search):
     @dataclass(frozen=True)
     class Options:
         opening: float = ef.option(
-            6.0, "The most sweeps for which its first climb goes before other searches.", minimum=0
+            4.0, "The most sweeps for which its first climb goes before other searches.", minimum=0
         )
         tenure: float = ef.option(
             1.0, "The most steps for which a variable stays tabu, over the root of n.", minimum=0
