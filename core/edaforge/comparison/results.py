@@ -9,13 +9,14 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from edaforge.comparison import export, significance
 from edaforge.comparison.growth import Growth, Size
-from edaforge.comparison.significance import Pair, Ranking
+from edaforge.comparison.significance import MEASURES, Measure, Pair, Ranking
+from edaforge.comparison.table import as_text
 from edaforge.comparison.trial import Goal, Standing, Trial, threshold_of
 from edaforge.steps.result import finite_json
 from edaforge.storage.atomic import write_text
@@ -23,10 +24,6 @@ from edaforge.support.errors import InputError, missing_extra, suggest
 
 if TYPE_CHECKING:
     import pandas as pd
-
-#: A test judges a run on its final value, or on its evaluations to the goal.
-Measure = Literal["value", "evaluations"]
-MEASURES: dict[Measure, str] = {"value": "the values", "evaluations": "the evaluations to the goal"}
 
 
 @dataclass(frozen=True)
@@ -197,8 +194,6 @@ class Comparison:
         export.write_figure(self, figure, Path(file))
 
     def __str__(self) -> str:
-        from edaforge.comparison.table import as_text
-
         return as_text(self)
 
     def __repr__(self) -> str:

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from edaforge.comparison.trial import Standing
 
 #: The standings of each algorithm's runs on one problem.
 Samples = Mapping[str, Sequence[Standing]]
+#: A test judges a run on its final value, or on its evaluations to the goal.
+Measure = Literal["value", "evaluations"]
+MEASURES: dict[Measure, str] = {"value": "the values", "evaluations": "the evaluations to the goal"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Pair:
 class Ranking:
     """The algorithms over all problems, on each of which their median runs are ranked."""
 
-    on: str
+    on: Measure
     #: Each algorithm's mean rank, from the best. 1 is first on every problem.
     ranks: dict[str, float]
     problems: int
@@ -43,6 +47,11 @@ class Ranking:
     #: Nemenyi's: mean ranks that are further apart than this differ at the level `alpha`.
     critical_difference: float
     alpha: float
+
+    @property
+    def measure(self) -> str:
+        """What the runs were judged on, in words."""
+        return MEASURES[self.on]
 
 
 def kruskal_wallis(samples: Samples) -> float:
@@ -76,7 +85,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return corrected.tolist()
 
 
-def friedman(on: str, problems: Sequence[Samples], alpha: float) -> Ranking:
+def friedman(on: Measure, problems: Sequence[Samples], alpha: float) -> Ranking:
     """Every problem has the same k >= 2 algorithms, in the same order.
 
     Over N problems, the critical difference is q sqrt(k (k + 1) / (12 N)), where q is the

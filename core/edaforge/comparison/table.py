@@ -1,13 +1,18 @@
 """A comparison as text."""
 
+from __future__ import annotations
+
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
+from typing import TYPE_CHECKING
 
-from edaforge.comparison.results import MEASURES, Comparison, Summary
-from edaforge.comparison.significance import Pair
+from edaforge.comparison.significance import MEASURES, Pair
 from edaforge.support.text import number, printable
+
+if TYPE_CHECKING:
+    from edaforge.comparison.results import Comparison, Summary
 
 _LEAST_DIGITS, _MOST_DIGITS = 8, 16
 #: Figures that agree in this many digits may differ by rounding alone.

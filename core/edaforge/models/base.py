@@ -29,6 +29,8 @@ class Model(ABC):
     #: The name by which samplers say that they accept it. Subclasses may share one.
     family: ClassVar[str]
     directed: ClassVar[bool] = True
+    #: False if `log_probability` only rates rows, so that its probabilities need not sum to 1.
+    is_normalised: ClassVar[bool] = True
     #: A file knows a model by its family, its class's name and this. See `upgraded_state`.
     state_version: ClassVar[int] = 1
     space: Any

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from edaforge.comparison import Comparison
-    from edaforge.comparison.results import Measure
+    from edaforge.comparison.significance import Measure
 
 _BAR_SPACING = 0.45  # in lines of names
 
@@ -23,8 +23,6 @@ def critical_difference(
     comparison: Comparison, on: Measure = "value", alpha: float = 0.05, *, ax: Axes | None = None
 ) -> Axes:
     """Mean ranks on one axis. A bar joins algorithms that the tests cannot tell apart."""
-    from edaforge.comparison.results import MEASURES
-
     ranking = comparison.ranking(on, alpha)
     ranks, count = list(ranking.ranks.values()), len(ranking.ranks)
     # Nemenyi's test only follows up a Friedman test that has found some difference.
@@ -49,7 +47,7 @@ def critical_difference(
     ax.spines[["left", "bottom"]].set_visible(False)
     ax.spines["top"].set(visible=True, color=canvas.GREY)
     ax.set_title(
-        f"Mean rank by {MEASURES[on]}, on {ranking.problems:,} problems\n"
+        f"Mean rank by {ranking.measure}, on {ranking.problems:,} problems\n"
         f"Friedman p = {number(ranking.p_value, 2)}; "
         f"critical difference {ranking.critical_difference:.2f} at {100 * alpha:g}%",
         color=canvas.INK,
