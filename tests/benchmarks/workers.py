@@ -47,8 +47,9 @@ def traps(rng, n=64):
 def sleeping(value, sigma, mean):
     def objective(x):
         normal = np.random.default_rng(zlib.crc32(x.tobytes())).normal()
+        started = time.time()
         time.sleep(mean * np.exp(sigma * normal - sigma**2 / 2))
-        return value(x)
+        return ef.Outcome(value(x), info={"started": started})
 
     return objective
 
@@ -66,9 +67,12 @@ def measure(job, seed, sigma=0.5, backend="threads", **keywords):
     many = ef.minimize(
         sleeping(value, sigma, CALL_SECONDS), space, plugins=parts, **limits | keywords
     )
-    in_use = many.evaluations.to_pandas().seconds.sum() / (WORKERS * many.seconds)
+    table = many.evaluations.to_pandas()
+    in_use = table.seconds.sum() / (WORKERS * many.seconds)
+    first, last = table.started.min(), table.started.max()
+    steady = np.minimum(table.seconds, last - table.started).sum() / (WORKERS * (last - first))
     sooner = (alone.seconds + alone.nfev * CALL_SECONDS) / many.seconds if many.success else 0.0
-    return 100 * in_use, sooner, many.nfev, alone.nfev
+    return 100 * in_use, 100 * steady, sooner, many.nfev, alone.nfev
 
 
 def rows(settings):
@@ -84,7 +88,8 @@ def rows(settings):
                 continue
             seeds = range(settings.seed, settings.seed + settings.runs)
             runs = [measure(job, seed, **keywords) for seed in seeds]
-            in_use, sooner, many, alone = map(statistics.median, zip(*runs, strict=True))
-            yield Row(f"{title}: workers in use", in_use, 100, "all the time", "%", must, aim, True)
+            in_use, steady, sooner, many, alone = map(statistics.median, zip(*runs, strict=True))
+            until = f"{steady:.0f}% from the start of the first call to that of the last"
+            yield Row(f"{title}: in use", in_use, 100, "all the time", "%", must, aim, True, until)
             counts = f"{many:,.0f} evaluations, against {alone:,.0f}"
             yield Row(f"{title}: sooner", sooner, 1, "one worker", "×", 12, 20, True, counts)
