@@ -50,6 +50,8 @@ class Processes(PoolBackend):
         self._threads = Threads(workers=self.workers, **({} if self.grain else {"grain": 0}))
         self._processes: dict[threading.Thread, WorkerProcess] = {}
         self._starting = threading.Lock()
+        # With more workers than cores, the first get to work while the others still start.
+        self._loading = threading.Semaphore(usable_cores())
 
     def map(
         self, task: Callable[[Any, Any], Any], common: Any, blocks: Sequence[Any], **hints: Any
@@ -70,10 +72,12 @@ class Processes(PoolBackend):
         return self.senders.submit(lambda: self._own_process().run(call))
 
     def exchange(self, payload: Payload, blocks: list[Any], timeout: float | None) -> Reply:
-        process = self._own_process()
+        process = self._processes.get(threading.current_thread())
         # Starting and unpickling come first, and do not count towards the timeout.
-        if payload.token not in process.tokens:
-            reply: Reply = process.run(self.request(payload, [], with_data=True))
+        if process is None or not process.is_usable or payload.token not in process.tokens:
+            with self._loading:
+                process = self._own_process()
+                reply: Reply = process.run(self.request(payload, [], with_data=True))
             if not reply.loaded:
                 return reply
             process.tokens.add(payload.token)
