@@ -26,6 +26,8 @@ _Source = tuple[common.PluginSpec, Path]
 @dataclasses.dataclass(frozen=True)
 class _Extras:
     workers: int | None = option(None, "Cores to use, with the backend that suits the problem.")
+    objectives: int | None = option(None, "The number of values that the objective gives.")
+    direction: Any = option(None, "minimize or maximize; one for each objective, with commas.")
     json: bool = option(False, "Print the result as one JSON object.")
     progress: bool = option(False, "Show the progress bar, also if that is not on a terminal.")
 
@@ -63,6 +65,7 @@ def main(args: argparse.Namespace) -> int:
         with common.reported_once(backend), common.output_kept_clean(extras.json):
             others = [common.build_plugin(*source) for kind, source in chosen if kind != "backend"]
             values |= {"workers": extras.workers, "progress": extras.progress}
+            values |= {"objectives": extras.objectives, "direction": extras.direction}
             result = _run([*others, *backends], values)
     except BaseException as error:
         partial: Any = getattr(error, "result", None)

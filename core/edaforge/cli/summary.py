@@ -6,6 +6,7 @@ import numpy as np
 
 from edaforge.cli.common import print_table
 from edaforge.data.history import PHASES
+from edaforge.data.objectives import Objectives
 from edaforge.spaces.variables import plain
 from edaforge.steps.result import Result
 
@@ -19,10 +20,9 @@ def print_summary(result: Result) -> None:
     standing = "" if result.feasible else f" (infeasible: violation {result.violation:g})"
     differences = f", and {result.differences:,} fitness differences" if result.differences else ""
     rows = [
-        ("problem", f"{problem} ({result.direction})"),
+        ("problem", f"{problem} ({Objectives.of(result.direction)})"),
         ("algorithm", f"{result.algorithm or 'plain loop'}: {', '.join(parts)}"),
-        ("best value", f"{result.fun:.15g}{standing}"),
-        ("solution", _solution_text(result.x)),
+        *_best_rows(result, standing),
         ("evaluations", f"{result.nfev:,}{differences}"),
         ("generations", f"{result.nit:,}"),
         ("time", f"{result.seconds:.2f} s{_phase_shares(result)}"),
@@ -32,6 +32,20 @@ def print_summary(result: Result) -> None:
         rows.append(("busy", ", ".join(f"{seconds:.2f} s" for seconds in result.busy_seconds)))
     print(result.message)
     print_table(rows, indent="  ")
+
+
+def _best_rows(result: Result, standing: str) -> list[tuple[str, str]]:
+    if result.front is None or result.x is None:
+        value = f"{result.fun:.15g}" if result.front is None else "nan"
+        return [("best value", f"{value}{standing}"), ("solution", _solution_text(result.x))]
+    x, values = result.compromise()
+    ranges = (f"{column.min():.10g} to {column.max():.10g}" for column in result.fun.T)
+    return [
+        ("front", f"{len(result.fun):,} solutions{standing} (--json or --output gives them)"),
+        ("values", ", ".join(ranges)),
+        ("compromise", ", ".join(f"{value:.15g}" for value in values)),
+        ("solution", _solution_text(x)),
+    ]
 
 
 def _phase_shares(result: Result) -> str:

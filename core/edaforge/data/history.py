@@ -9,7 +9,7 @@ import numpy as np
 from edaforge.support.storable import storable
 
 PHASES = ("learn", "sample", "improve", "evaluate", "replace", "select")
-_COUNTS = {"generation", "nfev", "distinct", "population", "restarts"}
+_COUNTS = {"generation", "nfev", "distinct", "population", "restarts", "front"}
 
 
 @storable
@@ -35,7 +35,8 @@ class History:
     """`history["best"]` is a column, and `history[g]` is generation g as a dict.
 
     `best` is the best value so far, and `violation` is that solution's. `mean`, `variance` and
-    `distinct` describe the selected rows.
+    `distinct` describe the selected rows. Several objectives have `best0`, `mean0` and so on, the
+    size of the `front`, and its `hypervolume`.
     `seconds` is the time since the start, and `<phase>_seconds` this generation's time in a phase.
     A column that a plugin adds is NaN where the plugin gave no figure.
     """

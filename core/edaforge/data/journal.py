@@ -10,6 +10,7 @@ from edaforge.data.blocks import BLOCK_BLANKS, Block, block_of, size_of
 from edaforge.data.columns import Column, RowPacking, RowStore
 from edaforge.data.measurements import Measurements
 from edaforge.data.population import Population
+from edaforge.data.ranking import is_better
 from edaforge.spaces.base import Space
 
 MAX_ROW_BYTES = 1 << 28
@@ -127,8 +128,16 @@ class Journal:
         return Population(self.rows(best), self.cost[best], self.violation[best])
 
     def _best_among(self, numbers: np.ndarray, count: int) -> np.ndarray:
+        if self.cost.ndim > 1 and len(numbers) > count > 0:
+            numbers = numbers[~self._are_outclassed(numbers, count)]
         scores = Population(numbers, self.cost[numbers], self.violation[numbers])
         return numbers[scores.order()[:count]]
+
+    def _are_outclassed(self, numbers: np.ndarray, count: int) -> np.ndarray:
+        """Rows that `count` others dominate. Sorting them would be slow where objectives agree."""
+        cost, violation = self.cost[numbers], self.violation[numbers]
+        leaders = np.lexsort((cost[:, 0], violation))[:count]
+        return is_better(cost[leaders].max(axis=0), violation[leaders].max(), cost, violation)
 
     def source_code(self, name: str) -> int:
         """The number that stands for `name` in the column `source`."""

@@ -50,7 +50,7 @@ BLANKS: dict[str, Any] = {
 class Measurements:
     """The outcomes of some calls, one per row. A column that no call filled is None."""
 
-    #: In the user's own sign; NaN for a failed call.
+    #: In the user's own sign; NaN for a failed call. Several objectives have a column each.
     values: np.ndarray
     #: Violation that is known only as a sum, beside that of the next two.
     violation: np.ndarray | None = None
@@ -81,7 +81,7 @@ class Measurements:
             return parts[0]
         joined: dict[str, np.ndarray] = {}
         total, start = sum(map(len, parts)), 0
-        for part in parts:
+        for part in filter(len, parts):
             for name, column in part.columns().items():
                 joined[name] = with_room(joined.get(name), column, total, BLANKS[name])
                 write_rows(joined[name], start, column)

@@ -1,11 +1,12 @@
 """Evaluated solutions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from edaforge.data.ranking import best_position, is_better, rank_order, ranks
+from edaforge.data.ranking import best_position, front_positions, is_better, rank_order, ranks
 from edaforge.spaces.base import Space
 
 _MOST_ROWS, _MOST_VALUES = 1 << 16, 1 << 26
@@ -15,7 +16,8 @@ _MOST_ROWS, _MOST_VALUES = 1 << 16, 1 << 26
 class Population:
     """Rows with their costs. Treat the arrays as read-only: populations share them.
 
-    `cost` is always to be minimised (a maximised value is negated) and is never NaN.
+    `cost` is always to be minimised (a maximised value is negated) and is never NaN. With several
+    objectives it has a column for each.
     `violation` is 0 for a feasible row. A row whose value was NaN has both infinite, so that it
     ranks below every other.
     """
@@ -25,8 +27,17 @@ class Population:
     violation: np.ndarray
 
     @classmethod
-    def empty(cls, space: Space) -> Self:
-        return cls(np.empty((0, space.n), space.dtype), np.empty(0), np.empty(0))
+    def empty(cls, space: Space, objectives: int = 1) -> Self:
+        cost = np.empty(0 if objectives == 1 else (0, objectives))
+        return cls(np.empty((0, space.n), space.dtype), cost, np.empty(0))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The rows of one or more populations, one after another."""
+        if len(parts) == 1:
+            return parts[0]
+        columns = zip(*((part.x, part.cost, part.violation) for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
 
     def __len__(self) -> int:
         return len(self.cost)
@@ -46,9 +57,13 @@ class Population:
     def best(self, count: int) -> Self:
         """The best `count` rows, best first."""
         cost = self.cost
-        if not self.violation.any() and np.all(cost[:-1] <= cost[1:]):
+        if cost.ndim == 1 and not self.violation.any() and np.all(cost[:-1] <= cost[1:]):
             return self.take(slice(count))  # already in order, as after an elitist merge
         return self.take(self.order()[:count])
+
+    def front(self) -> Self:
+        """With several objectives, the rows that none is better than, by rising costs."""
+        return self.take(front_positions(self.cost, self.violation)) if len(self) else self
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The given rows: numbers, a mask or a slice."""
@@ -68,10 +83,17 @@ class Population:
 
 
 def better_of(best: Population | None, candidates: Population) -> Population | None:
-    """`best` itself, unless a candidate is strictly better. The first of equals wins."""
+    """`best` itself, unless a candidate is strictly better. The first of equals wins.
+
+    With several objectives the best is a front, which any candidate that it does not match joins.
+    """
     if not len(candidates):
         return best
     cost, violation = candidates.cost, candidates.violation
+    if cost.ndim > 1:
+        everyone = best.join(candidates) if best else candidates
+        rows = front_positions(everyone.cost, everyone.violation)
+        return best if best and rows.max() < len(best) else everyone.take(rows)
     row = best_position(cost, violation)
     if best is not None and not is_better(
         cost[row], violation[row], best.cost[0], best.violation[0]

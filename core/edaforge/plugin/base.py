@@ -33,8 +33,9 @@ class Plugin(ABC):
     needs_terms: bool = False
     #: For that error message: what else would do, such as "the option 'factors'".
     instead_of_terms: ClassVar[tuple[str, ...]] = ()
-    #: Whether it works where a cost is a row of several objectives.
-    several_objectives: ClassVar[bool] = False
+    #: Whether it works where a cost is a row of several objectives. A step of an EDA loop that
+    #: says None works too: the populations in its context have their ranks for costs.
+    several_objectives: ClassVar[bool | None] = False
     #: The attributes that change during a run. A checkpoint stores them.
     remembers: ClassVar[tuple[str, ...]] = ()
     #: Raise it when the meaning of the state changes. A run stored before then goes on warm.

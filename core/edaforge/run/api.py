@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
@@ -13,6 +13,7 @@ import numpy as np
 from edaforge.parallel.backend import Backend, Shared
 from edaforge.parallel.choosing import choose_backend
 from edaforge.plugin.choosing import Plugins, instantiate
+from edaforge.run.arguments import objectives_of
 from edaforge.run.calls import Objective
 from edaforge.run.constraints import Constraints
 from edaforge.run.driver import Driver
@@ -21,7 +22,7 @@ from edaforge.run.optimizer import Optimizer
 from edaforge.run.settings import Settings
 from edaforge.spaces.encoding import encoding_of
 from edaforge.spaces.starts import sized_by_start
-from edaforge.steps.interfaces import Direction, Problem
+from edaforge.steps.interfaces import Directions, Problem
 from edaforge.steps.recipe import Algorithm
 from edaforge.steps.result import Result
 from edaforge.support.errors import suggest
@@ -37,13 +38,14 @@ if TYPE_CHECKING:
 class Keywords(TypedDict, total=False):
     """The keywords that `minimize`, `maximize` and `optimize` share."""
 
+    objectives: int | None
     plugins: Plugins
     algorithm: str | Algorithm | None
     population: int | None
     generations: int | None
     max_evaluations: int | None
     max_time: float | None
-    target: float | None
+    target: float | Sequence[float] | None
     x0: Any
     warm_start: Any
     rng: int | np.random.Generator | None
@@ -71,6 +73,7 @@ _OTHER_NAMES = {
     "generations": ("maxiter", "max_iter", "n_gen"),
     "population": ("popsize", "pop_size"),
     "failure": ("catch",),
+    "objectives": ("n_obj", "n_objectives", "num_objectives"),
 }
 # Outcomes are taken in order, so a slow call idles the workers unless rows lie ready behind it.
 _IN_FLIGHT_PER_WORKER, _IN_FLIGHT_PER_WORKER_IF_ASYNCHRONOUS = 3, 2
@@ -90,7 +93,7 @@ def optimize(
     objective: Any,
     space: Any = None,
     *,
-    direction: Direction | None = None,
+    direction: Directions | None = None,
     **keywords: Unpack[Keywords],
 ) -> Result:
     """Optimise a problem in its own direction, or a function on a space.
@@ -98,11 +101,14 @@ def optimize(
     Args:
         objective: A function of one solution, a problem plugin or its name, or an ioh problem.
         space: `Binary`, `Categorical`, `Real`, `Integer`, a dict of variables, or SciPy bounds.
+        direction: "minimize" or "maximize"; for several objectives also a list, with one for each.
+        objectives: The number of values that `objective` returns. The result is then a front.
         plugins: Names or objects. A learner or sampler gets the plain loop round it.
         algorithm: A named set of plugins; `auto` unless a learner or sampler is named.
         population: The population size; under `auto`, the first one.
         generations, max_evaluations, max_time: Limits. With none, the algorithm's own apply.
         target: Stop after the generation that finds a feasible value at least this good.
+            Several objectives have one each.
         x0: One starting solution, or several.
         warm_start: Earlier evaluations to build on: a result, a folder, a DataFrame or a CSV file.
         rng: A seed or a generator. The result reports the seed.
@@ -128,7 +134,8 @@ def optimize(
     vectorized, progress = given.pop("vectorized", None), given.pop("progress", False)
     checkpoint = None if resume is None else _read_checkpoint(resume)
     make_problem = checkpoint.problem_for if checkpoint else as_problem
-    problem = make_problem(objective, space, direction, vectorized)
+    problem = make_problem(objective, space, direction, vectorized, given.get("objectives"))
+    count = len(objectives_of(direction, given.get("objectives"), problem))
     calls = _settings_of_calls(given, checkpoint.record.settings if checkpoint else {})
     backend = _backend_for(problem, given, calls)
     if checkpoint is None and given.get("in_flight") is None:
@@ -151,10 +158,12 @@ def optimize(
         reseeded((problem, constraints)) if is_copy else contextlib.nullcontext(),
         backend,
     ):
-        return backend.run(program, Objective(problem, encoding, constraints, calls.noisy))
+        return backend.run(program, Objective(problem, encoding, constraints, calls.noisy, count))
 
 
 def _check_names(given: dict[str, Any]) -> None:
+    if "directions" in given:
+        raise TypeError("Unknown keyword 'directions'. Give optimize a list as `direction`.")
     for name in given.keys() - Keywords.__annotations__.keys():
         ours = next((ours for ours, others in _OTHER_NAMES.items() if name in others), name)
         raise TypeError(f"Unknown keyword '{name}'. {suggest(ours, Keywords.__annotations__)}")

@@ -1,5 +1,6 @@
 """The rows of one proposal, from when they are proposed until all have a value."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,6 +61,18 @@ class Batch:
         """The rows at these rising places in `fresh`. All of them need no copy."""
         return self.x if len(places) == len(self.x) else self.x.take(self.fresh[places], axis=0)
 
+    def cut(self, count: int) -> None:
+        """Keep only the first rows."""
+        self.x, self.sources = self.x[:count], self.sources[:count]
+        self.fresh, self.starts = self.fresh[:count], min(self.starts, count)
+        self.proposed = count - self.starts
+
+    def extend(self, rows: np.ndarray, source: int) -> None:
+        """Add rows that cost an evaluation, with their source's code."""
+        self.fresh = np.append(self.fresh, len(self.x) + np.arange(len(rows)))
+        self.x = np.vstack((self.x, rows))
+        self.sources = np.append(self.sources, np.full(len(rows), source, np.uint16))
+
     def replace(self, places: np.ndarray, rows: np.ndarray, keys: np.ndarray) -> None:
         """Let other rows, with these keys, take the place of waiting ones."""
         self.x = self.x.copy()  # the search may still hold the array
@@ -87,3 +100,21 @@ class Batch:
             places, measured = places[order], measured.take(order)
         self._places, self._measured = [places], [measured]
         return places, measured
+
+
+def sources_of(batches: Sequence[Batch], ids: np.ndarray) -> np.ndarray:
+    """The code of each row's source."""
+    sources, low, high = np.zeros(len(ids), np.uint16), ids.min(), ids.max()
+    for batch in batches:
+        if batch.first_id <= low and high < batch.end_id:
+            return batch.sources[batch.fresh[ids - batch.first_id]]
+        if batch.first_id <= high and low < batch.end_id:
+            inside = (ids >= batch.first_id) & (ids < batch.end_id)
+            sources[inside] = batch.sources[batch.fresh[ids[inside] - batch.first_id]]
+    return sources
+
+
+def are_repeats(batches: Sequence[Batch], ids: np.ndarray) -> np.ndarray:
+    """Which of these rows only measure the noise of an earlier solution."""
+    repeats = [range(batch.end_id - batch.repeats, batch.end_id) for batch in batches]
+    return np.isin(ids, [number for numbers in repeats for number in numbers])

@@ -22,7 +22,7 @@ from edaforge.run.measuring import (
     join_checked,
     measure_many,
     own_violation,
-    read,
+    reader_for,
     stack,
     unstack,
     with_given,
@@ -50,6 +50,8 @@ class Objective:
     encoding: Encoding
     constraints: Constraints
     noisy: bool = False
+    #: The number of objectives.
+    count: int = 1
     home: tuple[str, int] = field(default_factory=_this_process)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -119,7 +121,8 @@ class Calls:
             measured = self.so_far()
         except InputError as disagreement:
             called = len(self._readings) + sum(map(len, self._parts))
-            measured, self.error = stack([failed_reading(disagreement)] * called), disagreement
+            failed = failed_reading(disagreement, self._objective.count)
+            measured, self.error = stack([failed] * called), disagreement
         if self.error is not None:
             raise Unfinished(measured, self.error)
         return measured
@@ -148,7 +151,7 @@ class Calls:
         call: Callable[[Any], Any] = problem.evaluate_one
         if timeout is not None:
             call = functools.partial(problem.evaluate_within, seconds=timeout)
-        has_violation = self._has_violation
+        has_violation, read = self._has_violation, reader_for(objective.count)
         # The objective may overwrite its own copy.
         solutions = objective.encoding.decode(rows) if objective.constraints else None
         progress, clock = CallCounter.cell, time.perf_counter
@@ -194,11 +197,17 @@ class Calls:
     def _measure_batch(self, rows: np.ndarray) -> np.ndarray | Measurements:
         objective, timeout = self._objective, self._block.timeout
         problem, encoding = objective.problem, objective.encoding
+        if len(rows) == objective.count > 1:  # a square array could be read either way round
+            parts: Any = [self._measure_batch(part) for part in (rows[:1], rows[1:])]
+            return join_checked(parts)
         xs = rows if problem.compiled else encoding.decode(rows)
         values = call_within(timeout, problem.evaluate, xs) if timeout else problem.evaluate(xs)
-        if not (self._has_violation or objective.constraints) and are_ready(values, len(rows)):
+        is_plain = objective.count == 1 and not (self._has_violation or objective.constraints)
+        if is_plain and are_ready(values, len(rows)):
             return values.astype(np.float64)  # type: ignore[union-attr]
-        measured = measure_many(values, len(rows), "the objective's values")
+        measured = measure_many(
+            values, len(rows), "the objective's values", objective.count, by_objective=True
+        )
         if (violation := own_violation(problem, rows, encoding)) is not None:
             measured = dataclasses.replace(measured, violation=violation)
         if not objective.constraints:
@@ -215,7 +224,7 @@ class Calls:
         is_mistake = isinstance(error, InputError) and not isinstance(error, CallFailed)
         if not self._block.tolerant or is_mistake or is_interrupt(error):
             self._stop_with(error)
-        return failed_reading(error)
+        return failed_reading(error, self._objective.count)
 
     def _stop_with(self, error: BaseException) -> None:
         if self.error is None:

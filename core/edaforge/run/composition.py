@@ -38,6 +38,15 @@ class Composition:
         is_plain = isinstance(self.search, Eda) and not self.recipe.unique
         return not is_plain or any(getattr(part, "needs_archive", False) for part in self.plugins)
 
+    def by_key(self) -> dict[str, Plugin]:
+        """The plugins by kind and name, and a count for those that two searches both have."""
+        keyed: dict[str, Plugin] = {}
+        for part in self.plugins:
+            key = f"{part.kind} {part.name}"
+            count = sum(other == key or other.startswith(f"{key} #") for other in keyed)
+            keyed[f"{key} #{count + 1}" if count else key] = part
+        return keyed
+
     def one(self, kind: str) -> Any:
         """The first plugin of this kind, or None."""
         return next(iter(self.every(kind)), None)

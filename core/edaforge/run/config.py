@@ -14,7 +14,7 @@ from edaforge.support.files import read_toml
 _PATH_KEYS = ("output", "resume", "warm_start")
 _KEYS = (
     *(item.name for item in dataclasses.fields(Settings)),
-    *("algorithm", "workers", "x0", "json", "progress", *_PATH_KEYS),
+    *("algorithm", "objectives", "direction", "workers", "x0", "json", "progress", *_PATH_KEYS),
 )
 
 

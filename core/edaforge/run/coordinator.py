@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,19 @@ from edaforge.data.blocks import Block, block_of, joined, population_in, size_of
 from edaforge.data.history import History, PhaseClock
 from edaforge.data.journal import Journal
 from edaforge.data.measurements import Measurements
-from edaforge.data.population import Population, better_of
+from edaforge.data.objectives import Objectives
+from edaforge.data.population import Population
 from edaforge.plugin.base import State
-from edaforge.run.batch import Batch
+from edaforge.run.batch import Batch, sources_of
 from edaforge.run.composition import Composition
 from edaforge.run.constraints import Constraints
 from edaforge.run.fitting import checked_rows
-from edaforge.run.novelty import unseen_rows
+from edaforge.run.front_race import FrontRace
+from edaforge.run.incumbent import incumbent_for
+from edaforge.run.novelty import look_up
+from edaforge.run.outcomes import outcomes_of, with_failures_last
 from edaforge.run.race import Race
+from edaforge.run.records import generation_record, with_last_figures
 from edaforge.run.warm_start import SOURCE as WARM_SOURCE
 from edaforge.run.warm_start import WarmStart
 from edaforge.spaces.encoding import Encoding
@@ -26,12 +31,11 @@ from edaforge.steps.context import Context
 from edaforge.steps.search import Outcomes, proposal_from
 from edaforge.support.blas import single_threaded_blas
 from edaforge.support.errors import PluginError
-from edaforge.support.hashing import count_distinct, first_occurrences
+from edaforge.support.hashing import count_distinct
 
 _STORED_CONTEXT = ("generation", "nfev", "improved_at", "differences", "x0", "best")
 #: A search starts from at least this many of the best earlier evaluations.
 _FEWEST_GUIDES = 100
-_WORST_VIOLATION = np.finfo(np.float64).max
 
 
 class Coordinator:
@@ -43,24 +47,23 @@ class Coordinator:
         context: Context,
         encoding: Encoding,
         constraints: Constraints,
-        sign: float,
+        objectives: Objectives,
     ) -> None:
         self.context = context
         self.history = History()
         #: The batches that are open, oldest first, and the id of the next row to evaluate.
         self.batches: list[Batch] = []
         self.next_id = 0
-        self.race = Race() if context.noisy else None
+        self.objectives, self.incumbent = objectives, incumbent_for(context, objectives)
         #: No solution is left to evaluate or, under a repair, none could be found.
         self.exhausted = False
         self._parts = parts
         self._search, self._repair = parts.search, parts.one("repair")
         self._encoding = encoding
         self._constraints = constraints
-        self._sign = sign
         self._unique = parts.recipe.unique and not context.noisy
         self._solutions = encoding.cardinality if self._unique else math.inf
-        self._nothing = Population.empty(context.space)
+        self._nothing = Population.empty(context.space, len(objectives))
         if not parts.reads_journal:
             context.journal.keep_fewer_rows()
         #: Evaluations that no search proposed, and that none has been shown.
@@ -93,11 +96,12 @@ class Coordinator:
 
         None if there is nothing to evaluate, at least until an open batch has been closed.
         """
-        context, race = self.context, self.race
+        context, race = self.context, self.incumbent.race
         if self.exhausted or self.status.finished:
             return None
         context.marked, context.notes, context.phases = {}, {}, PhaseClock()
         searchable = remaining - race.reserve(context.max_evaluations) if race else remaining
+        repair = self._repaired if self._repair else None
         if race and searchable <= 0:
             if self.batches:
                 return None
@@ -107,10 +111,12 @@ class Coordinator:
             batch = self._proposed_batch(count)
             if race is not None:
                 reserved = race.reserve(context.max_evaluations)
-                self._cut(batch, int(min(len(batch.x), max(remaining - reserved, 1))))
+                batch.cut(int(min(len(batch.x), max(remaining - reserved, 1))))
                 share = min(race.share(len(batch.x)), max(remaining - len(batch.x), 0))
                 self._add_repeats(batch, race, int(share))
-            elif self._unique and not self._look_up(batch):
+            elif self._unique and not look_up(
+                batch, self.batches, context, repair, self._solutions
+            ):
                 self.exhausted = True
                 return None
         batch.waiting = np.arange(len(batch.fresh))
@@ -122,7 +128,8 @@ class Coordinator:
         context = self.context
         if self.warm_start is not None and context.x0 is not None and not self.batches:
             batch = self._batch_of(self._repaired(context.x0), "x0")
-            batch.sources[0] = context.journal.source_code(WARM_SOURCE)
+            warm = len(self.warm_start.best_positions(context.max_evaluations))
+            batch.sources[:warm] = context.journal.source_code(WARM_SOURCE)
             batch.starts, batch.is_generation = len(batch.x), False
             return batch
         starts = context.x0 if not context.nfev and not self.batches else None
@@ -169,78 +176,24 @@ class Coordinator:
         untouched = (repaired == encoding.canonical(rows)).all(axis=1, keepdims=True)
         return np.where(untouched, rows, repaired)
 
-    def _cut(self, batch: Batch, count: int) -> None:
-        batch.x, batch.sources = batch.x[:count], batch.sources[:count]
-        batch.fresh, batch.starts = batch.fresh[:count], min(batch.starts, count)
-        batch.proposed = count - batch.starts
-
-    def _extend(self, batch: Batch, rows: np.ndarray, source: str) -> None:
-        code = np.full(len(rows), self.context.journal.source_code(source), np.uint16)
-        batch.fresh = np.append(batch.fresh, len(batch.x) + np.arange(len(rows)))
-        batch.x, batch.sources = np.vstack((batch.x, rows)), np.append(batch.sources, code)
-
-    def _add_repeats(self, batch: Batch, race: Race, count: int) -> None:
+    def _add_repeats(self, batch: Batch, race: Race | FrontRace, count: int) -> None:
         if rows := race.repeats(count):
-            self._extend(batch, np.array(rows), "repeat")
+            batch.extend(np.array(rows), self.context.journal.source_code("repeat"))
             batch.repeats = len(rows)
-
-    def _look_up(self, batch: Batch) -> bool:
-        """Spare the rows that are known or pending. Returns False if no solution is left."""
-        journal = self.context.journal
-        pending = [other.keys[other.fresh] for other in self.batches if other.keys is not None]
-        taken = np.concatenate((np.empty(0, np.uint64), *pending))
-
-        def new_among(keys: np.ndarray) -> np.ndarray:
-            first = first_occurrences(np.concatenate((taken, keys)))[len(taken) :] - len(taken)
-            return np.flatnonzero((first == np.arange(len(keys))) & (journal.find_keys(keys) < 0))
-
-        batch.keys = journal.keys_of(batch.x)
-        batch.fresh = new_among(batch.keys)
-        if len(batch.fresh):
-            return True
-        # A generation that costs nothing could repeat for ever, so it gets one new solution.
-        unseen = unseen_rows(
-            lambda rows: rows[new_among(journal.keys_of(rows))],
-            self.context,
-            self._repaired if self._repair else None,
-            self._solutions,
-        )
-        self._extend(batch, unseen, "random")
-        batch.keys = np.append(batch.keys, journal.keys_of(unseen))
-        return len(unseen) > 0
 
     def scored(self, rows: np.ndarray, measured: Measurements) -> Population:
         """Rows with their costs. A NaN ranks below every number, feasible or not."""
-        cost, violation = self._sign * measured.values, self._constraints.violation(measured)
-        if np.count_nonzero(np.isfinite(cost)) < len(cost) or np.count_nonzero(violation):
-            failed = np.isnan(cost)
-            if self._lacks_constraints(measured):
-                violation = np.where(np.isinf(cost), np.inf, violation)
-            cost = np.where(failed, np.inf, cost)
-            violation = np.where(failed, np.inf, np.fmin(violation, _WORST_VIOLATION))
+        if not len(rows):
+            return self._nothing
+        cost = self.objectives.sign * measured.values
+        violation = self._constraints.violation(measured)
+        if np.count_nonzero(np.isfinite(cost)) < cost.size or np.count_nonzero(violation):
+            cost, violation = with_failures_last(cost, violation, measured, self.context.journal)
         return Population(rows, cost, violation)
-
-    def _lacks_constraints(self, measured: Measurements) -> bool:
-        """As a bare infinity does among `Outcome`s. It is then not known to be feasible."""
-        given = (measured.constraints, measured.equalities)
-        journal, count = self.context.journal, sum(a.shape[1] for a in given if a is not None)
-        return count < journal.constraints.shape[1] + journal.equalities.shape[1]
 
     def sources_of(self, ids: np.ndarray) -> np.ndarray:
         """The code of each open row's source. Any thread may ask."""
-        sources, low, high = np.zeros(len(ids), np.uint16), ids.min(), ids.max()
-        for batch in list(self.batches):
-            if batch.first_id <= low and high < batch.end_id:
-                return batch.sources[batch.fresh[ids - batch.first_id]]
-            if batch.first_id <= high and low < batch.end_id:
-                inside = (ids >= batch.first_id) & (ids < batch.end_id)
-                sources[inside] = batch.sources[batch.fresh[ids[inside] - batch.first_id]]
-        return sources
-
-    def are_repeats(self, ids: np.ndarray) -> np.ndarray:
-        """Which of these rows only measure the noise of an earlier solution."""
-        repeats = [range(batch.end_id - batch.repeats, batch.end_id) for batch in self.batches]
-        return np.isin(ids, [number for numbers in repeats for number in numbers])
+        return sources_of(list(self.batches), ids)
 
     def replace(self, ids: np.ndarray, rows: np.ndarray) -> None:
         """Let the caller's own rows take the place of the waiting ones with these ids."""
@@ -257,12 +210,9 @@ class Coordinator:
         context.journal.add(evaluated, measured, ids=ids, sources=sources)
         self.next_id += len(rows)
         context.nfev += len(rows)
-        self._keep_unasked(evaluated)
-        if self.race is None:  # a race takes them with the next batch
-            self._update_best(evaluated)
-
-    def _keep_unasked(self, evaluated: Population) -> None:
         self._unasked = self._unasked.join(evaluated) if self._unasked else evaluated
+        if self.incumbent.race is None:  # a race takes them with the next batch
+            self.incumbent.take_in(evaluated)
 
     def close(self, batch: Batch, seconds: float) -> None:
         """Enter the batch in the journal, tell the search, and write the history.
@@ -277,15 +227,16 @@ class Coordinator:
         evaluated, positions = self._enter(batch)
         context.nfev += len(evaluated)
         told_unasked = self._unasked
-        outcomes = self._outcomes(batch, evaluated, positions, start)
+        outcomes = outcomes_of(batch, evaluated, positions, journal, told_unasked)
+        self._unasked = outcomes.unasked
         self._note_marked(batch, outcomes.evaluated)
-        if self.race is None:
-            self._update_best(evaluated)
+        if (race := self.incumbent.race) is None:
+            self.incumbent.take_in(evaluated)
         else:
             is_repeat = positions >= len(batch.x) - batch.repeats
-            self.race.record(evaluated.take(is_repeat))
+            race.record(evaluated.take(is_repeat))
             new = evaluated.take(~is_repeat)
-            self._update_best(new.join(told_unasked) if told_unasked else new)
+            self.incumbent.take_in(new.join(told_unasked) if told_unasked else new)
         if self.warm_start is not None and batch.asked is None:
             self._enter_warm_start(self.warm_start, start, positions)
         if len(journal) >= self._solutions and not journal.doubted:
@@ -321,7 +272,7 @@ class Coordinator:
         self._guides, unasked = None, outcomes.unasked
         return dataclasses.replace(outcomes, unasked=unasked.join(guides) if unasked else guides)
 
-    def take_over(self, journal: Journal, history: History) -> None:
+    def take_over(self, journal: Journal, history: History, reference: np.ndarray | None) -> None:
         """Go on from what another search has done, before this one has begun.
 
         The context has that run's count and best already.
@@ -331,8 +282,7 @@ class Coordinator:
         self.history, context.generation = history, len(history)
         self.next_id = int(journal.columns().get("id", np.empty(0)).max(initial=-1)) + 1
         self._guides = journal.best(self._guide_count())
-        if self.race is not None and context.best is not None:
-            self.race.nominate(context.best)
+        self.incumbent.take_over(reference)
         self._refresh_status()
 
     def _enter(self, batch: Batch) -> tuple[Population, np.ndarray]:
@@ -344,51 +294,10 @@ class Coordinator:
         self.context.journal.add(evaluated, measured, ids=ids, sources=sources, keys=keys)
         return evaluated, positions
 
-    def _outcomes(
-        self, batch: Batch, evaluated: Population, positions: np.ndarray, start: int
-    ) -> Outcomes:
-        journal, asked = self.context.journal, batch.asked or 0
-        if len(evaluated) == len(batch.x) == batch.proposed == asked:
-            return Outcomes(evaluated, start + positions, asked, batch.memo, self._unasked)
-        numbers = np.full(len(batch.x), -1) if batch.keys is None else journal.find_keys(batch.keys)
-        numbers[positions] = start + np.arange(len(positions))
-        stop = batch.starts + batch.proposed
-        is_unasked = (positions < batch.starts) | (positions >= stop)
-        is_unasked &= positions < len(batch.x) - batch.repeats
-        if is_unasked.any():
-            self._keep_unasked(evaluated.take(is_unasked))
-        rows, numbers = batch.x[batch.starts : stop], numbers[batch.starts : stop]
-        if cut := asked - batch.proposed:
-            rows = np.vstack((rows, np.repeat(batch.x[:1], cut, axis=0)))
-            numbers = np.append(numbers, np.full(cut, -1))
-        cost, violation = np.full(asked, np.inf), np.full(asked, np.inf)
-        known = numbers >= 0
-        cost[known], violation[known] = (
-            journal.cost[numbers[known]],
-            journal.violation[numbers[known]],
-        )
-        proposed = Population(rows, cost, violation)
-        return Outcomes(proposed, numbers, len(evaluated), batch.memo, self._unasked)
-
     def _note_marked(self, batch: Batch, proposed: Population) -> None:
-        best = self.context.best
         for name, row in batch.marked.items():
             if row < batch.proposed:
-                marked = proposed.take(np.array([row]))
-                improved = better_of(best, marked) is not best
-                batch.notes |= {name: self.value(marked), f"{name}_improved": improved}
-
-    def _update_best(self, new: Population) -> None:
-        context, previous = self.context, self.context.best
-        if self.race is None:
-            context.best = better_of(previous, new)
-            improved = context.best is not previous
-        else:
-            self.race.nominate(new)
-            context.best = leader = self.race.leader() if self.race else None
-            improved = previous is None or (leader is not None and (leader.x != previous.x).any())
-        if improved:
-            context.improved_at = context.nfev
+                batch.notes |= self.incumbent.notes_on(name, proposed.take(np.array([row])))
 
     def nfev(self) -> int:
         """The evaluations so far, those of the open batches included."""
@@ -402,21 +311,20 @@ class Coordinator:
         return population_in(unreleased) if unreleased else self._nothing
 
     def best_so_far(self) -> Population | None:
-        """The best solution, counting the open batches."""
-        best = self.context.best
-        if self.race and best:
-            return best
-        return better_of(better_of(best, self._unasked or self._nothing), self._partly_evaluated())
+        """The best solution or the front, counting the open batches."""
+        unasked = self._unasked or self._nothing
+        return self.incumbent.with_open_rows((unasked, self._partly_evaluated()))
 
-    def history_so_far(self, seconds: float) -> History:
-        """The history, with a last row for the evaluations that no generation has taken in."""
+    def history_so_far(self, best: Population | None, seconds: float) -> History:
+        """The history up to `best`, with a last row for what no generation has taken in."""
         history, nfev = self.history.snapshot(), self.nfev()
         if nfev > (history[-1]["nfev"] if len(history) else 0):
             oldest = self.batches[0] if self.batches else None
             if oldest is not None:
                 oldest.phases.end("evaluate")
-            evaluated = self._partly_evaluated()
-            history.append(self._record(self.best_so_far(), evaluated, nfev, seconds, oldest))
+            history.append(self._record(best, self._partly_evaluated(), nfev, seconds, oldest))
+        elif self.incumbent.waiting:
+            history = with_last_figures(history, self.incumbent.figures_of(best))
         return history
 
     def unreleased(self, *, with_failures: bool = False) -> Block:
@@ -448,12 +356,6 @@ class Coordinator:
         self._failures = failures if size_of(failures) and not forget else {}
         return failures
 
-    def value(self, solution: Population | None) -> float:
-        """A population of one, in the user's own sign."""
-        if solution is None or math.isinf(solution.violation[0]):
-            return math.nan
-        return self._sign * float(solution.cost[0])
-
     def _record(
         self,
         best: Population | None,
@@ -462,25 +364,8 @@ class Coordinator:
         seconds: float,
         batch: Batch | None,
     ) -> dict[str, float]:
-        status = self.status
-        mean, variance = _moments(described.cost)
-        record = {
-            "generation": self.context.generation,
-            "nfev": nfev,
-            "best": self.value(best),
-            "violation": math.inf if best is None else best.violation[0],
-            "mean": self._sign * mean,
-            "variance": variance,
-            "distinct": count_distinct(described.x),
-            "population": status.population_size or len(described),
-            "restarts": status.restarts,
-            "seconds": seconds,
-        }
-        phases = (batch.phases if batch else PhaseClock()).seconds
-        record |= {f"{phase}_seconds": spent for phase, spent in phases.items()}
-        for name, note in batch.notes.items() if batch else ():
-            record[f"note_{name}" if name in record else name] = note
-        return record
+        generation, figures = self.context.generation, self.incumbent.figures(best, described)
+        return generation_record(generation, nfev, seconds, figures, described, self.status, batch)
 
     def get_state(self) -> State:
         context = self.context
@@ -488,7 +373,7 @@ class Coordinator:
             "context": {name: getattr(context, name) for name in _STORED_CONTEXT},
             "rng": context.rng,
             "journal": context.journal.snapshot(),
-            "race": self.race,
+            **self.incumbent.get_state(),
             "batches": self.batches,
             "next_id": self.next_id,
             "unasked": self._unasked,
@@ -496,7 +381,7 @@ class Coordinator:
             "guides": self._guides,
             "failures": self._failures,
             "history": self.history.snapshot(),
-            "plugins": {key: part.get_state() for key, part in _keyed(self._parts.plugins).items()},
+            "plugins": {key: part.get_state() for key, part in self._parts.by_key().items()},
             "exhausted": self.exhausted,
         }
 
@@ -505,34 +390,18 @@ class Coordinator:
         vars(context).update(state["context"])
         context.rng = state["rng"]  # a plugin may remember this very generator
         context.journal.set_state(state["journal"].get_state())
-        self.race, self.batches, self.next_id = state["race"], state["batches"], state["next_id"]
+        self.incumbent.set_state(state)
+        self.batches, self.next_id = state["batches"], state["next_id"]
         for batch in self.batches:
             batch.phases.start()
         self.history = state["history"]
+        if self.incumbent.waiting:  # a stored result has taken them in
+            figures = self.incumbent.figures_of(context.best)
+            self.history = with_last_figures(self.history, figures)
         self.warm_start, self._guides = state["warm_start"], state["guides"]
         self._failures = state.get("failures", {})
-        for key, part in _keyed(self._parts.plugins).items():
+        for key, part in self._parts.by_key().items():
             if stored := state["plugins"].get(key):
                 part.set_state(stored)
         self._unasked, self.exhausted = state["unasked"], state["exhausted"]
         self._refresh_status()
-
-
-def _keyed(plugins: Sequence[Any]) -> dict[str, Any]:
-    """By kind and name, and a count for those that two searches both have."""
-    keyed: dict[str, Any] = {}
-    for part in plugins:
-        key = f"{part.kind} {part.name}"
-        count = sum(other == key or other.startswith(f"{key} #") for other in keyed)
-        keyed[f"{key} #{count + 1}" if count else key] = part
-    return keyed
-
-
-def _moments(cost: np.ndarray) -> tuple[float, float]:
-    """The mean and variance of the finite costs."""
-    finite = cost[np.isfinite(cost)]
-    if not len(finite):
-        return math.nan, math.nan
-    with np.errstate(over="ignore", invalid="ignore"):
-        mean = finite.sum() / len(finite)
-        return float(mean), float(np.square(finite - mean).sum() / len(finite))

@@ -172,8 +172,9 @@ def _attach_result(error: BaseException, result: Result, lost_calls: int) -> Non
     # Set past any `__setattr__`: the exception's class is the user's, and may be frozen.
     vars(error)["result"] = dataclasses.replace(result, success=False, message=cause, nfev=nfev)
     if result.x is not None and not isinstance(error, InputError):
+        best = f"best so far is {result.fun!r}, at {result.x!r}"
+        if result.front is not None:
+            best = f"front so far has {len(result.front):,} solutions"
         add_note(
-            error,
-            f"edaforge's best so far is {result.fun!r}, at {result.x!r}. "
-            "The whole result is this exception's `result` attribute.",
+            error, f"edaforge's {best}. The whole result is this exception's `result` attribute."
         )

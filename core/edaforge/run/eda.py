@@ -30,6 +30,8 @@ PLAIN_LOOP = {
 }
 STEP_KINDS = {*PLAIN_LOOP, "score", "local-search", "restart"}
 
+_BREEDING_KINDS = {"initialiser", "learner", "sampler", "local-search"}
+
 
 @storable
 @dataclass
@@ -93,6 +95,8 @@ class Eda(Search):
         for part in self.parts:
             check_accepts(part, setting)
         check_steps_fit(self._step, setting)
+        breeders = (part for part in self.parts if part.kind in _BREEDING_KINDS)
+        self._breeds_on_objectives = any(part.several_objectives for part in breeders)
         size, space = setting.population or self.options.population, setting.space
         if size * space.n * space.dtype.itemsize > MAX_POPULATION_BYTES:
             raise InputError(
@@ -114,6 +118,9 @@ class Eda(Search):
 
     def ask(self, count: int, context: Context) -> Proposal:
         own = self._own_context(context)
+        if context.objectives > 1 and not self._breeds_on_objectives:
+            own.population, own.selected = map(_with_ranks, (own.population, own.selected))
+            own.offspring, own.best = _with_ranks(own.offspring), _leader_of(own)
         if is_generation := not self._is_waiting:
             count = self._offspring_count if own.selected else self._initial_count(context)
         rows = self._bred(count, is_generation, own) if own.selected else self._initial(count, own)
@@ -174,7 +181,7 @@ class Eda(Search):
     def _advance(self, offspring: Population, own: Context) -> Population:
         """Returns the selected rows or, before a fresh start, the abandoned population."""
         own.offspring = offspring
-        parents = own.population or Population.empty(own.space)
+        parents = own.population or Population.empty(own.space, own.objectives)
         population = self._step["replacement"].replace(parents, offspring, own)
         own.population = self._nonempty(population, "replacement")
         own.phases.end("replace")
@@ -196,6 +203,16 @@ class Eda(Search):
         if not isinstance(population, Population) or not len(population):
             raise PluginError(f"The {kind} '{self._step[kind].name}' returned no Population.")
         return population
+
+
+def _with_ranks(population: Population | None) -> Population | None:
+    """For steps that know of one cost only."""
+    return population and Population(population.x, 1.0 * population.ranks(), population.violation)
+
+
+def _leader_of(own: Context) -> Population | None:
+    population = own.population or _with_ranks(own.best)
+    return population and population.best(1)
 
 
 def add_missing(parts: list[Plugin], offered: Iterable[Plugin]) -> None:

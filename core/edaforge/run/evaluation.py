@@ -56,7 +56,7 @@ class Evaluator:
         self.is_tolerant = (settings.failure or problem.failure) == "worst"
         #: The `clock.now()` after which no call starts.
         self.deadline = math.inf
-        self.settled = Settlement(encoding, constraint_count)
+        self.settled = Settlement(encoding, constraint_count, objective.value.count)
         self._pace = Pace(problem, encoding.space.n)
         self._stream = None if problem.compiled else backend.stream(evaluate_block, objective)
         self._uses_map = self._stream is None and type(backend).map is not Backend.map

@@ -47,6 +47,9 @@ def _fault(part: Plugin | type[Plugin], setting: Setting) -> str | None:
     domain = setting.space.domain
     if part.domains is not None and domain not in part.domains:
         return f"does not work on {domain} variables"
+    reads_costs = part.several_objectives is None and getattr(part, "needs_archive", False)
+    if setting.objectives > 1 and (part.several_objectives is False or reads_costs):
+        return "handles only one objective"
     if part.needs_terms and setting.terms is None:
         return ", or ".join(("needs a problem that exposes its terms", *part.instead_of_terms))
     return None

@@ -28,9 +28,10 @@ from edaforge.storage.locking import locked_folder
 from edaforge.storage.models import save_model
 from edaforge.storage.record import CHECKPOINT_FILE, Record
 from edaforge.storage.runs import load_run
+from edaforge.storage.tables import write_table
 from edaforge.support.errors import InputError
 
-_FILES = (CHECKPOINT_FILE, "settings.toml", "result.json", "history.csv", "model.npz")
+_FILES = (CHECKPOINT_FILE, "settings.toml", "result.json", "history.csv", "model.npz", "front.csv")
 SECONDS_BETWEEN_SAVES = 1.0
 #: A run works this many times as long as a save takes, before it saves again.
 WORK_PER_SAVE = 20
@@ -166,6 +167,10 @@ class RunFolder:
         summary = {"format_version": FORMAT_VERSION, "versions": record.versions}
         write_view(path / "result.json", json.dumps(summary | result.to_dict(), indent=1) + "\n")
         write_view(path / "history.csv", _as_csv(result.history))
+        if result.front is not None:
+            table = io.StringIO()
+            write_table(result.front, table)
+            write_view(path / "front.csv", table.getvalue())
         if result.model is not None:
             save_model(result.model, path / "model.npz")
 
@@ -181,7 +186,7 @@ def _never_began(path: Path) -> bool:
         result = load_run(path).result
     except InputError:
         return False
-    return result.x is None or (result.nfev == 1 and np.isnan(result.fun))
+    return result.x is None or (result.nfev == 1 and bool(np.isnan(result.fun).all()))
 
 
 def _as_csv(history: History) -> str:

@@ -2,11 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
+import numpy as np
+
+from edaforge.data.objectives import Objectives
 from edaforge.run.settings import Settings
 from edaforge.steps.context import Context
 from edaforge.steps.recipe import Recipe
+from edaforge.support.errors import InputError
 
 FALLBACK_GENERATIONS = 250
 
@@ -19,13 +23,16 @@ class Limits:
     max_evaluations: int | None
     max_time: float | None
     patience: int | None
-    target: float | None
+    target: float | np.ndarray | None
     optimum: float | None
 
     @classmethod
-    def resolve(cls, given: Settings, recipe: Recipe, sign: float, optimum: float | None) -> Self:
+    def resolve(
+        cls, given: Settings, recipe: Recipe, objectives: Objectives, optimum: float | None
+    ) -> Self:
         budget = given.generations, given.max_evaluations, given.max_time
-        target = None if given.target is None else sign * given.target
+        sign, target = objectives.sign, _target_cost(given.target, objectives)
+        optimum = optimum if len(objectives) == 1 else None
         # Asking for G generations means G, even after the optimum has been found.
         stops_at_optimum = given.generations is None and target is None and not given.noisy
         goal = sign * optimum if optimum is not None and stops_at_optimum else None
@@ -40,8 +47,10 @@ class Limits:
         """The evaluations that are left."""
         return math.inf if self.max_evaluations is None else max(self.max_evaluations - nfev, 0)
 
-    def reached_goal(self, cost: float) -> str | None:
-        """Why a feasible solution of this cost ends the run, if it does."""
+    def reached_goal(self, cost: Any) -> str | None:
+        """Why a feasible solution of this cost, or a front, ends the run, if it does."""
+        if isinstance(self.target, np.ndarray):
+            return "Reached the target." if (cost <= self.target).all(axis=1).any() else None
         if self.target is not None and cost <= self.target:
             return "Reached the target."
         if self.optimum is not None and cost <= self.optimum:
@@ -64,3 +73,17 @@ class Limits:
         if self.patience is not None and idle >= max(self.patience, context.improved_at):
             return f"No improvement in the last {idle:,} evaluations."
         return None
+
+
+def _target_cost(target: float | list[float] | None, objectives: Objectives) -> Any:
+    if target is None:
+        return None
+    count, given = len(objectives), np.size(target)
+    if given != count:
+        raise InputError(
+            f"A run with {count} objectives takes a target for each, as a list, not {target}. "
+            "It then stops at a solution that reaches all of them."
+            if count > 1
+            else f"The run has one objective, but {given} targets."
+        )
+    return objectives.sign * (np.array(target) if count > 1 else float(np.ravel(target)[0]))

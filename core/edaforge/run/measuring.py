@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from edaforge.run.values import (
     constraint_values,
     real_array,
 )
+from edaforge.run.vectors import checked_vector, checked_vectors
 from edaforge.spaces.encoding import Encoding
 from edaforge.steps.interfaces import Problem
 from edaforge.support.errors import InputError
@@ -29,7 +30,7 @@ _NONE = np.empty(0)
 class Reading(NamedTuple):
     """One row of `Measurements`. Where there is only a value, a float stands in for it."""
 
-    value: float
+    value: Any  # a float or, for several objectives, an array
     constraints: np.ndarray = _NONE
     equalities: np.ndarray = _NONE
     violation: float = 0.0
@@ -49,7 +50,7 @@ class ConstraintCount:
         columns = measured.constraints, measured.equalities
         inequalities, equalities = (0 if each is None else each.shape[1] for each in columns)
         if (inequalities, equalities) != self._agreed:
-            self.note((inequalities, equalities), bool(np.isfinite(measured.values).any()))
+            self.note((inequalities, equalities), bool(_have_values(measured.values).any()))
 
     def note(self, counts: tuple[int, int], has_value: bool) -> None:
         """Take in the numbers of inequalities and equalities of one call."""
@@ -65,6 +66,11 @@ class ConstraintCount:
         self._agreed, self._most = agreed, most
 
 
+def _have_values(values: np.ndarray) -> np.ndarray:
+    finite = np.isfinite(values)
+    return finite if values.ndim == 1 else finite.all(axis=1)
+
+
 def read(returned: Any, what: str = "the objective's value") -> float | Reading:
     """What the objective returned for one solution."""
     if (kind := type(returned)) is float:
@@ -76,21 +82,51 @@ def read(returned: Any, what: str = "the objective's value") -> float | Reading:
         except OverflowError:
             pass
     if not isinstance(returned, Outcome):
-        return unstack(checked_values(returned, 1, what))[0]
-    reading = as_reading(read(returned.value, what))
+        return unstack(_measured_values(returned, 1, what))[0]
+    return _with_outcome(as_reading(read(returned.value, what)), returned)
+
+
+def reader_for(objectives: int) -> Callable[..., Any]:
+    """`read`, or its like for several objectives."""
+
+    def read_several(returned: Any, what: str = "the objective's value") -> Any:
+        if not isinstance(returned, Outcome):
+            return checked_vector(returned, objectives, what)
+        return _with_outcome(Reading(checked_vector(returned.value, objectives, what)), returned)
+
+    return read if objectives == 1 else read_several
+
+
+def _with_outcome(reading: Reading, outcome: Outcome) -> Reading:
     return Reading(
         reading.value,
-        constraint_values(returned.constraints, "an Outcome's constraints").ravel(),
-        constraint_values(returned.equalities, "an Outcome's equalities").ravel(),
-        info=_merged(_checked_info(returned.info), reading.info),
+        constraint_values(outcome.constraints, "an Outcome's constraints").ravel(),
+        constraint_values(outcome.equalities, "an Outcome's equalities").ravel(),
+        info=_merged(_checked_info(outcome.info), reading.info),
     )
+
+
+def _measured_values(
+    given: Any, count: int, what: str, objectives: int = 1, by_objective: bool = False
+) -> Measurements:
+    if objectives > 1:
+        vectors = checked_vectors(given, count, objectives, what, by_objective=by_objective)
+        return Measurements(vectors)
+    try:
+        return checked_values(given, count, what)
+    except InputError as error:
+        array = real_array(given)
+        if array is None or not count or array.size % count or array.size <= count:
+            raise
+        advice = f"If each solution has several values, give objectives={array.size // count}."
+        raise InputError(f"{error} {advice}") from None
 
 
 def as_reading(reading: float | Reading) -> Reading:
     return reading if isinstance(reading, Reading) else Reading(reading)
 
 
-def failed_reading(error: BaseException) -> Reading:
+def failed_reading(error: BaseException, objectives: int = 1) -> Reading:
     """For a call that has ended in `error`."""
     status = CallStatus.CRASHED if isinstance(error, CallCrashed) else CallStatus.RAISED
     if isinstance(error, CallTimedOut | BrokenOff):
@@ -98,7 +134,8 @@ def failed_reading(error: BaseException) -> Reading:
     words = "The run did not wait for this call."
     if not isinstance(error, BrokenOff):
         words = f"{type(error).__name__}: {error}"[:500]
-    return Reading(math.nan, status=status, info={"error": words})
+    value = math.nan if objectives == 1 else np.full(objectives, np.nan)
+    return Reading(value, status=status, info={"error": words})
 
 
 def with_given(reading: float | Reading, constraints: Constraints, x: Any) -> Reading:
@@ -115,12 +152,15 @@ def stack(readings: Sequence[float | Reading], seconds: np.ndarray | None = None
     if Reading not in set(map(type, readings)):
         return Measurements(np.array(readings, np.float64), seconds=seconds)
     rows, count = [as_reading(reading) for reading in readings], ConstraintCount()
-    kinds = ((len(row.constraints), len(row.equalities), math.isfinite(row.value)) for row in rows)
-    for inequalities, equalities, has_value in dict.fromkeys(kinds):
-        count.note((inequalities, equalities), has_value)
-    values, constraints, equalities, violation, status, info = zip(*rows, strict=True)
+    given, constraints, equalities, violation, status, info = zip(*rows, strict=True)
+    values = np.array(given)
+    kinds = zip(
+        map(len, constraints), map(len, equalities), _have_values(values).tolist(), strict=True
+    )
+    for *counts, has_value in dict.fromkeys(kinds):
+        count.note((counts[0], counts[1]), has_value)
     return Measurements(
-        np.array(values),
+        values,
         np.array(violation) if any(violation) else None,
         _padded(constraints),
         _padded(equalities),
@@ -161,21 +201,29 @@ def unstack(measured: Measurements) -> list[float | Reading]:
     ]
 
 
-def measure_many(returned: Any, count: int, what: str) -> Measurements:
-    """Values, an `Outcome` for each solution, or one whose parts have a row for each."""
+def measure_many(
+    returned: Any, count: int, what: str, objectives: int = 1, *, by_objective: bool = False
+) -> Measurements:
+    """Values, an `Outcome` for each solution, or one whose parts have a row for each.
+
+    With `by_objective`, the values may also have a row for each objective.
+    """
     if isinstance(returned, Outcome):
-        return _from_columns(returned, count, what)
+        return _from_columns(returned, count, what, objectives, by_objective)
     is_array = isinstance(returned, np.ndarray) and returned.ndim
     is_list = returned.dtype.hasobject if is_array else isinstance(returned, Sequence)
     if is_list and any(issubclass(kind, Outcome) for kind in set(map(type, returned))):
         if len(returned) != count:
             raise InputError(f"Expected {count} of {what}, one per solution, not {len(returned)}.")
-        return stack([read(item, f"each of {what}") for item in returned])
-    return checked_values(returned, count, what)
+        read_one = reader_for(objectives)
+        return stack([read_one(item, f"each of {what}") for item in returned])
+    return _measured_values(returned, count, what, objectives, by_objective)
 
 
-def _from_columns(outcome: Outcome, count: int, what: str) -> Measurements:
-    measured = checked_values(outcome.value, count, what)
+def _from_columns(
+    outcome: Outcome, count: int, what: str, objectives: int, by_objective: bool
+) -> Measurements:
+    measured = _measured_values(outcome.value, count, what, objectives, by_objective)
     info = measured.info
     if given := _checked_info(outcome.info):
         columns = {key: _per_solution(key, value, count) for key, value in given.items()}

@@ -1,22 +1,58 @@
-"""Finds solutions that have not been evaluated, for a generation that would otherwise have none."""
+"""Spares solutions that have been evaluated, and finds a new one for a generation with none."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from edaforge.run.batch import Batch
 from edaforge.spaces.descriptions import is_basic
 from edaforge.steps.context import Context
+from edaforge.support.hashing import first_occurrences
+
+Repairing = Callable[[np.ndarray], np.ndarray]
 
 MOST_DRAWS_WITH_REPAIR = 8192
 #: Under conditions and on log scales, a solution may be drawn this much less often than the mean.
 _RARITY = 1000
 
 
+def look_up(
+    batch: Batch,
+    others: Sequence[Batch],
+    context: Context,
+    repair: Repairing | None,
+    solutions: float,
+) -> bool:
+    """Spare the rows that are known or pending. Returns False if no solution is left."""
+    journal = context.journal
+    pending = [other.keys[other.fresh] for other in others if other.keys is not None]
+    taken = np.concatenate((np.empty(0, np.uint64), *pending))
+
+    def new_among(keys: np.ndarray) -> np.ndarray:
+        first = first_occurrences(np.concatenate((taken, keys)))[len(taken) :] - len(taken)
+        return np.flatnonzero((first == np.arange(len(keys))) & (journal.find_keys(keys) < 0))
+
+    batch.keys = journal.keys_of(batch.x)
+    batch.fresh = new_among(batch.keys)
+    if len(batch.fresh):
+        return True
+    # A generation that costs nothing could repeat for ever, so it gets one new solution.
+    unseen = unseen_rows(
+        lambda rows: rows[new_among(journal.keys_of(rows))],
+        context,
+        repair,
+        solutions,
+    )
+    batch.extend(unseen, journal.source_code("random"))
+    batch.keys = np.append(batch.keys, journal.keys_of(unseen))
+    return len(unseen) > 0
+
+
 def unseen_rows(
     unseen_among: Callable[[np.ndarray], np.ndarray],
     context: Context,
-    repair: Callable[[np.ndarray], np.ndarray] | None,
+    repair: Repairing | None,
     solutions: float,
 ) -> np.ndarray:
     """One new row, or a few if repairs make them costly to find; none if the search fails."""

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from edaforge.plugin.registry import plugin
+from edaforge.data.objectives import Objectives
+from edaforge.plugin.registry import plugin, registry
 from edaforge.spaces.base import Binary, Real
-from edaforge.steps.interfaces import Direction, Problem
+from edaforge.steps.interfaces import Direction, Directions, Problem
 from edaforge.support.errors import InputError
 
 
@@ -17,11 +18,16 @@ class FunctionProblem(Problem):
     name = "objective"
 
     def __init__(
-        self, function: Callable[[Any], Any], space: Any, direction: Direction, vectorized: bool
+        self,
+        function: Callable[[Any], Any],
+        space: Any,
+        direction: Directions,
+        vectorized: bool,
+        objectives: int | None = None,
     ) -> None:
         self.function = function
         self.space = space
-        self.direction = direction
+        self.direction, self.objectives = direction, objectives
         self.row_by_row = not vectorized
 
     def evaluate(self, xs: Any) -> Any:
@@ -36,14 +42,16 @@ def stops_itself(problem: Problem) -> bool:
     return type(problem).evaluate_within is not Problem.evaluate_within
 
 
-def as_problem(objective: Any, space: Any, direction: Any, vectorized: bool | None) -> Problem:
+def as_problem(
+    objective: Any, space: Any, direction: Any, vectorized: bool | None, objectives: Any = None
+) -> Problem:
     """A problem from a plugin, its name, an ioh problem, or a function with its space."""
     if isinstance(objective, str):
         objective = plugin(objective)
     if isinstance(objective, Problem):
         if space is not None:
             raise InputError(f"Problem '{objective.name}' has its own space. Give no other.")
-        return objective
+        return _declared_as(objective, direction, objectives)
     if not callable(objective):
         raise InputError(f"The objective must be a function or a problem, not {objective!r}.")
     if knows_its_space(objective):
@@ -51,7 +59,24 @@ def as_problem(objective: Any, space: Any, direction: Any, vectorized: bool | No
         space, direction = own_space if space is None else space, direction or own_direction
     if space is None:
         raise InputError("A function needs a space, such as Binary(100) or [(-5, 5)] * 20.")
-    return FunctionProblem(objective, space, direction or "minimize", bool(vectorized))
+    stated: Any = Objectives.of(direction, objectives).direction
+    return FunctionProblem(objective, space, stated, bool(vectorized))
+
+
+def _declared_as(problem: Problem, direction: Any, objectives: Any) -> Problem:
+    """The two keywords fill in a problem's options of the same names, if it was given none."""
+    keywords = {"direction": direction, "objectives": objectives}
+    stated = {
+        name: value
+        for name, value in keywords.items()
+        if name in vars(problem.options).keys() - problem.given_options.keys()
+        and np.array_equal(getattr(problem.options, name), getattr(problem, name))
+        and value is not None
+        and not np.array_equal(value, getattr(problem.options, name))
+    }
+    if not stated or problem.name not in registry():
+        return problem
+    return plugin(problem.name, **problem.given_options, **stated)
 
 
 def knows_its_space(objective: Any) -> bool:

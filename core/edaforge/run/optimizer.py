@@ -7,54 +7,50 @@ import logging
 import math
 import numbers
 import os
-import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edaforge.data.blocks import Block, size_of
-from edaforge.data.evaluations import Evaluations
-from edaforge.data.history import History
 from edaforge.data.journal import Journal
 from edaforge.data.measurements import Measurements
 from edaforge.data.population import Population
 from edaforge.parallel.choosing import choose_backend
 from edaforge.plugin.base import State
-from edaforge.plugin.choosing import Plugins, describe_plugin, instantiate
-from edaforge.run.batch import Batch
+from edaforge.plugin.choosing import Plugins
+from edaforge.run.arguments import named_plugins, objectives_of, seed_of
+from edaforge.run.batch import Batch, are_repeats
 from edaforge.run.composition import compose_on_best
 from edaforge.run.constraints import Constraints
 from edaforge.run.coordinator import Coordinator
 from edaforge.run.limits import Limits
 from edaforge.run.matching import NO_MATCH, equal_rows, near_rows
 from edaforge.run.measuring import ConstraintCount, measure_many, with_constraints
+from edaforge.run.results import Results, Standing
 from edaforge.run.schedule import Schedule
 from edaforge.run.settings import Settings
-from edaforge.run.values import EXACT_BELOW, EXACT_VALUE, checked_values
+from edaforge.run.values import checked_values
 from edaforge.run.warm_start import WarmStart, earlier_evaluations
 from edaforge.spaces.descriptions import plain
 from edaforge.spaces.encoding import Encoding, encodings_of
 from edaforge.spaces.starts import sized_by_start
 from edaforge.steps.context import Context
-from edaforge.steps.interfaces import Direction, Problem, Repair
+from edaforge.steps.interfaces import Directions, Problem
 from edaforge.steps.recipe import Algorithm, Setting
 from edaforge.steps.result import Result
 from edaforge.support import clock
-from edaforge.support.errors import InputError, PluginError
+from edaforge.support.errors import InputError
 from edaforge.support.options import build_options
 
 if TYPE_CHECKING:
-    from edaforge.plugin.base import Plugin
     from edaforge.run.same_objective import Baseline
 
 StepT = TypeVar("StepT")
 
 MOST_ASKED = 10_000_000
 _SCHEDULE_STATE = ("released", "handed", "halted", "by_count")
-_SIGNS = {"minimize": 1.0, "maximize": -1.0}
 
 
 class Optimizer:
@@ -67,15 +63,16 @@ class Optimizer:
     def __init__(
         self,
         space: Any,
-        direction: Direction | None = None,
+        direction: Directions | None = None,
         *,
+        objectives: int | None = None,
         plugins: Plugins = None,
         algorithm: str | Algorithm | None = None,
         population: int | None = None,
         generations: int | None = None,
         max_evaluations: int | None = None,
         max_time: float | None = None,
-        target: float | None = None,
+        target: float | Sequence[float] | None = None,
         x0: Any = None,
         warm_start: Any = None,
         rng: int | np.random.Generator | None = None,
@@ -89,17 +86,17 @@ class Optimizer:
         domain: str | None = None,
     ) -> None:
         self.problem = space if isinstance(space, Problem) else None
-        self.direction = _direction(direction, self.problem)
+        self.objectives = objectives_of(direction, objectives, self.problem)
+        self.direction = self.objectives.direction
         space = sized_by_start(self.problem.space if self.problem else space, x0)
         encodings = encodings_of(space, domain)
         self.constraints = Constraints(constraints, self.problem and self.problem.constraints)
-        given = {"population": population, "target": target, "seed": _seed(rng), "noisy": noisy}
+        given = {"population": population, "target": target, "seed": seed_of(rng), "noisy": noisy}
         given |= {"generations": generations, "max_evaluations": max_evaluations}
         given |= {"in_flight": in_flight, "asynchronous": asynchronous}
         self.settings = build_options(Settings, given | {"max_time": max_time}, "the run")
-        self.named = _named_plugins(plugins, algorithm, repair)
+        self.named = named_plugins(plugins, algorithm, repair)
         self.backend = choose_backend(self.named, workers)
-        self._sign = _SIGNS[self.direction]
         self._callback = callback
         self.constraint_count = ConstraintCount()
         self._stopped_by: str | None = None
@@ -116,15 +113,16 @@ class Optimizer:
 
     def _set_up(self, encodings: list[Encoding], x0: Any) -> None:
         settings, problem = self.settings, self.problem
-        in_flight = settings.in_flight or 1
+        in_flight, objectives = settings.in_flight or 1, self.objectives
         setting = Setting(
             encodings[0].space,
-            terms=problem.terms() if problem else None,
+            terms=problem.terms() if problem and len(objectives) == 1 else None,
             noisy=settings.noisy,
             constrained=bool(self.constraints) or any(p.kind == "repair" for p in self.named),
             max_evaluations=settings.max_evaluations,
             population=settings.population,
             in_flight=in_flight,
+            objectives=len(objectives),
         )
         self.encoding, self.composition = compose_on_best(encodings, self.named, setting)
         space, parts = self.encoding.space, self.composition
@@ -137,37 +135,36 @@ class Optimizer:
             in_flight=in_flight,
             noisy=settings.noisy,
             terms=self.setting.terms,
+            objectives=len(objectives),
         )
         if x0 is not None:
             context.x0 = self.encoding.encode(self.encoding.as_batch(x0, "x0"), "x0").copy()
-        self._coordinator = Coordinator(parts, context, self.encoding, self.constraints, self._sign)
+        self._coordinator = Coordinator(parts, context, self.encoding, self.constraints, objectives)
         self._schedule = Schedule(self._coordinator, in_flight, settings.asynchronous, self._close)
         self._stopping, self._observers = parts.every("stopping"), parts.every("observer")
-        ran = [*filter(None, [problem]), *parts.plugins, self.backend]
-        self._plugins_described = [describe_plugin(part) for part in ran]
-        self._busy_before = self.backend.busy_seconds()
+        self._results = Results(self._coordinator, parts, problem, self.encoding, settings.seed)
         self._started = clock.now()
         self._ended: float | None = None
         self.set_limits()
 
     def _start_warm(self, given: Any) -> None:
-        rows, measured, left_out = earlier_evaluations(given, self.encoding)
+        rows, measured, left_out = earlier_evaluations(given, self.encoding, len(self.objectives))
         is_path = isinstance(given, str | os.PathLike)
         self.started_from["warm_start"] = not is_path or str(Path(given).expanduser().absolute())
         if left_out:
             self.remark(left_out)
         if len(rows):
-            context, warm = (
-                self._context,
-                WarmStart(self._coordinator.scored(rows, measured), measured),
-            )
-            context.x0 = warm.best.x if context.x0 is None else np.vstack((warm.best.x, context.x0))
+            context, known = self._context, self._coordinator.scored(rows, measured)
+            warm = WarmStart(known, measured)
+            first = known.x[warm.best_positions(self.settings.max_evaluations)]
+            context.x0 = first if context.x0 is None else np.vstack((first, context.x0))
             self._coordinator.warm_start = warm
 
-    def take_over(self, journal: Journal, history: History, seconds: float) -> None:
-        """As the coordinator's, for a stored run that has lasted `seconds`."""
-        self._coordinator.take_over(journal, history)
-        self._started, self._ended = clock.now() - seconds, None
+    def take_over(self, journal: Journal, stored: Result) -> None:
+        """As the coordinator's, for a stored run with this result."""
+        reference = None if stored.reference is None else self.objectives.sign * stored.reference
+        self._coordinator.take_over(journal, stored.history, reference)
+        self._started, self._ended = clock.now() - stored.seconds, None
 
     def remark(self, text: str) -> None:
         """Tell the user now, and again in the result."""
@@ -183,7 +180,8 @@ class Optimizer:
         """Change `generations`, `max_evaluations`, `max_time` or `target`, also after the end."""
         self.settings = build_options(Settings, vars(self.settings) | limits, "the run")
         optimum = self.problem.optimum if self.problem else None
-        self.limits = Limits.resolve(self.settings, self.composition.recipe, self._sign, optimum)
+        recipe = self.composition.recipe
+        self.limits = Limits.resolve(self.settings, recipe, self.objectives, optimum)
         self._schedule.limits = self.limits
         self._started, self._ended = clock.now() - self._seconds(), None
         self._context.max_evaluations = self.limits.max_evaluations
@@ -244,7 +242,7 @@ class Optimizer:
         self.tell_rows(ids[~surplus], measured.take(~surplus))
 
     def _measured(self, rows: np.ndarray, values: Any, violations: Any) -> Measurements:
-        measured = measure_many(values, len(rows), "the told values")
+        measured = measure_many(values, len(rows), "the told values", len(self.objectives))
         if violations is None:
             parts = self.problem, self.encoding, self.constraints
             measured = with_constraints(measured, rows, *parts)
@@ -266,7 +264,7 @@ class Optimizer:
             matches[foreign] = np.append(free, NO_MATCH)[near]
             if not self._schedule.by_count:
                 unmatched, free = np.flatnonzero(matches == NO_MATCH), np.setdiff1d(free, matches)
-                free = free[~self._coordinator.are_repeats(ids[free])]
+                free = free[~are_repeats(self._coordinator.batches, ids[free])]
                 matches[unmatched[: len(free)]] = free[: len(unmatched)]
         told_ids = np.append(ids, NO_MATCH)[matches]
         if len(foreign):
@@ -296,8 +294,7 @@ class Optimizer:
         if not self._observers and self._callback is None:
             return
         # Open batches are left out, so that a callback's verdict cannot depend on timing.
-        context = self._context
-        result = self._result(context.best, context.nfev, self._coordinator.history.snapshot(), {})
+        result = self.result_of_generations
         for observer in self._observers:
             observer.observe(result)
         try:
@@ -319,7 +316,7 @@ class Optimizer:
         done = done and (not schedule.is_draining or self._context.out_of_time())
         if done and self._ended is None:
             self._ended = clock.now()
-            if rounded := self._rounding_of(coordinator.best_so_far()):
+            if rounded := self._results.rounding_of(coordinator.best_so_far()):
                 raise InputError(rounded)
         return done
 
@@ -328,25 +325,10 @@ class Optimizer:
         """Whether the search proposes nothing more until it has its pending outcomes."""
         return self._coordinator.status.waiting or self._context.in_flight == 1
 
-    def _rounding_of(self, best: Population | None) -> str | None:
-        """Large integers are rounded. That matters only if it may have decided the best."""
-        if best is None or self.settings.noisy or abs(cost := best.cost[0]) < EXACT_BELOW:
-            return None
-        for block in (self._context.journal.columns(), self._coordinator.unreleased()):
-            ties = block["info"][block["cost"] == cost] if "info" in block else ()
-            digits = [info[EXACT_VALUE] for info in ties if info and EXACT_VALUE in info]
-            if digits and cost < math.inf:
-                return (
-                    f"The best values are integers that a float cannot hold, such as {digits[0]}. "
-                    "Subtract a constant in the objective, or return floats to allow rounding."
-                )
-        return None
-
     def _reached_goal(self, best: Population | None) -> str | None:
         if best is None or best.violation[0] > 0:
             return None
-        race = self._coordinator.race
-        return self.limits.reached_goal(best.cost[0] if race is None else race.assured_cost())
+        return self.limits.reached_goal(self._coordinator.incumbent.assured_cost(best))
 
     def _halt_reason(self, best: Population | None) -> str | None:
         return self._reached_goal(best) or self._stopped_by or self.limits.ended(self._context)
@@ -366,61 +348,17 @@ class Optimizer:
     @property
     def result(self) -> Result:
         """The result so far."""
-        coordinator = self._coordinator
-        history = coordinator.history_so_far(self._seconds())
-        best, unreleased = coordinator.best_so_far(), coordinator.unreleased()
-        if not (failed := size_of(coordinator.failures())):
-            return self._result(best, coordinator.nfev(), history, unreleased)
-        unreleased = coordinator.unreleased(with_failures=True)
-        result = self._result(best, coordinator.nfev(), history, unreleased)
-        return dataclasses.replace(result, nfev=result.nfev + failed)
+        best = self._coordinator.best_so_far()
+        return self._results.so_far(best, self._standing(best, self._coordinator.nfev()))
 
-    def _result(
-        self, best: Population | None, nfev: int, history: History, unreleased: Block
-    ) -> Result:
-        feasible = best is not None and bool(best.violation[0] == 0)
-        success, message = self._verdict(best, nfev, feasible)
-        busy = self.backend.busy_seconds()
-        if len(busy) == len(self._busy_before):
-            busy = [now - before for now, before in zip(busy, self._busy_before, strict=True)]
-        algorithm, model = self.composition.algorithm, self._coordinator.status.model
-        return Result(
-            x=None if best is None else self.encoding.decode(best.x)[0],
-            fun=self._coordinator.value(best),
-            nfev=nfev,
-            nit=max(len(history) - 1, 0),
-            success=success,
-            message=message,
-            feasible=feasible,
-            violation=math.inf if best is None else float(best.violation[0]),
-            direction=self.direction,
-            seed=self.settings.seed or 0,
-            seconds=self._seconds(),
-            algorithm=algorithm.name if algorithm else None,
-            plugins=self._plugins_described,
-            differences=int(self._context.differences),
-            busy_seconds=busy,
-            history=history,
-            evaluations=Evaluations(self._context.journal, self.encoding, unreleased),
-            remarks=list(self.remarks),
-            model=None if model is None else model.with_encoding(self.encoding),
-        )
+    @property
+    def result_of_generations(self) -> Result:
+        """The result without the open batches. Its cost does not grow with the run."""
+        return self._results.of_generations(self._standing(self._context.best, self._context.nfev))
 
-    def _verdict(self, best: Population | None, nfev: int, feasible: bool) -> tuple[bool, str]:
-        reason = self._end_reason(best, nfev)
-        if reason is None or best is None:
-            return False, reason or "Still running."
-        if math.isinf(best.violation[0]):
-            return False, f"{reason} Every value was NaN."
-        if not feasible:
-            return False, f"{reason} The best solution found is infeasible."
-        if best.cost[0] == math.inf:
-            return False, f"{reason} No feasible solution had a finite value."
-        if rounded := self._rounding_of(best):
-            return False, f"{reason} {rounded}"
-        if self.limits.target is not None and not self._reached_goal(best):
-            return False, f"{reason} The target was not reached."
-        return True, reason
+    def _standing(self, best: Population | None, nfev: int) -> Standing:
+        has_missed = self.limits.target is not None and not self._reached_goal(best)
+        return Standing(self._end_reason(best, nfev), has_missed, self._seconds(), self.remarks)
 
     def get_state(self) -> State:
         """All that changes during a run."""
@@ -466,50 +404,3 @@ class Optimizer:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-class _RepairFunction(Repair):
-    """The `repair` keyword: a function from one solution to another."""
-
-    name = "repair function"
-    domains = None
-
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self._function = function
-
-    def repair(self, xs: Any, context: Context) -> list[Any]:
-        repaired = [self._function(x) for x in xs]
-        if any(x is None for x in repaired):
-            raise InputError("The repair function must return the repaired solution, not None.")
-        return repaired
-
-
-def _named_plugins(plugins: Plugins, algorithm: Any, repair: Any) -> list[Plugin]:
-    chosen = instantiate(algorithm)
-    if chosen and not isinstance(chosen[0], Algorithm):
-        name, kind = chosen[0].name, chosen[0].kind
-        raise PluginError(f"'{name}' is a {kind}, not an algorithm. Give it as a plugin.")
-    if repair is not None:
-        chosen += [_RepairFunction(repair)] if callable(repair) else instantiate(repair)
-    named = instantiate([*chosen, *instantiate(plugins)])
-    for part in named:
-        if isinstance(part, Problem):
-            raise PluginError(f"'{part.name}' is a problem. Give it as the first argument.")
-    return named
-
-
-def _direction(given: str | None, problem: Problem | None) -> str:
-    direction = given or (problem.direction if problem else "minimize")
-    if direction not in _SIGNS:
-        raise InputError(f"The direction is 'minimize' or 'maximize', not {direction!r}.")
-    if problem and direction != problem.direction:
-        raise InputError(
-            f"Problem '{problem.name}' is one to {problem.direction}, not {direction}."
-        )
-    return direction
-
-
-def _seed(rng: Any) -> Any:
-    if isinstance(rng, np.random.Generator | np.random.BitGenerator | np.random.SeedSequence):
-        return int(np.random.default_rng(rng).integers(2**53))
-    return secrets.randbits(32) if rng is None else rng

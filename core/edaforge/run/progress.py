@@ -26,16 +26,18 @@ class ProgressBar:
             self._draw()
 
     def _draw(self) -> None:
-        result, limits = self._optimizer.result, self._optimizer.settings
-        if not result.nfev:
+        optimizer, limits = self._optimizer, self._optimizer.settings
+        has_front, nfev = len(optimizer.objectives) > 1, optimizer.coordinator.nfev()
+        result = optimizer.result_of_generations if has_front else optimizer.result
+        if not nfev:
             return
         spent = (
             (result.nit, limits.generations),
-            (result.nfev, limits.max_evaluations),
+            (nfev, limits.max_evaluations),
             (result.seconds, limits.max_time),
         )
         shares = [min(used / limit, 1.0) for used, limit in spent if limit]
-        text = f"generation {result.nit:,}, {result.nfev:,} evaluations, best {result.fun:.10g}"
+        text = f"generation {result.nit:,}, {nfev:,} evaluations, {result.headline()}"
         if self._bar is None:
             from tqdm import tqdm
 

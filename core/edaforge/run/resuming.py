@@ -13,6 +13,7 @@ import numpy as np
 from edaforge.data.blocks import Block, measurements_in, size_of, taken
 from edaforge.data.evaluations import rows_in
 from edaforge.data.journal import Journal
+from edaforge.data.objectives import Objectives, direction_words
 from edaforge.plugin.base import Plugin
 from edaforge.plugin.choosing import instantiate
 from edaforge.plugin.registry import plugin, registry
@@ -49,13 +50,22 @@ class Checkpoint:
         """All that is fixed for the whole run."""
         return self.record.identity
 
-    def problem_for(self, objective: Any, space: Any, direction: Any, vectorized: Any) -> Problem:
+    def problem_for(
+        self, objective: Any, space: Any, direction: Any, vectorized: Any, objectives: Any
+    ) -> Problem:
         """As `as_problem`, with what the caller left out taken from the stored run."""
         if space is None and not knows_its_space(objective):
             space = self._space()
         if vectorized is None:
             vectorized = self.identity["vectorized"]
-        return as_problem(objective, space, direction or self.identity["direction"], vectorized)
+        stored = Objectives.of(self.identity["direction"])
+        if objectives is not None and objectives != len(stored):
+            raise refusal("number of objectives", len(stored), objectives)
+        if direction is None:
+            direction = stored.direction
+        elif isinstance(direction, str) and len(direction_words(direction)) == 1 < len(stored):
+            objectives = len(stored)
+        return as_problem(objective, space, direction, vectorized, objectives)
 
     def _space(self) -> Any:
         return stored_space(self.identity["space"])
@@ -68,6 +78,8 @@ class Checkpoint:
         has_warm_start = given.pop("warm_start", None) is not None  # the record has those rows
         given["plugins"] = self._plugins(given)
         space, arguments = self._space() if space is None else space, self._arguments() | given
+        if isinstance(given.get("direction"), str) and not isinstance(space, Problem):
+            arguments.setdefault("objectives", len(Objectives.of(self.identity["direction"])))
         optimizer = Optimizer(space, **arguments)
         identity = identity_of(optimizer) | {"warm_start": has_warm_start}
         check_same_job(self.identity, identity)
@@ -210,4 +222,4 @@ def _go_on_warm(optimizer: Optimizer, record: Record) -> None:
     context.differences = result.differences
     # The run's own seed would draw its first rows again.
     context.rng = np.random.default_rng([result.seed, result.nfev])
-    optimizer.take_over(journal, result.history, result.seconds)
+    optimizer.take_over(journal, result)

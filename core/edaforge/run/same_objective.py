@@ -33,11 +33,11 @@ class Baseline:
 
     optimizer: Optimizer
     row: np.ndarray
-    #: Its value, its violation, and the values of its constraints as far as they were stored.
+    #: Its values, its violation, and the values of its constraints as far as they were stored.
     figures: np.ndarray
     #: The size of the run's first values, and the standard deviation of its noise.
-    scale: float
-    noise: float | None
+    scale: np.ndarray
+    noise: float | np.ndarray | None
     digests: Mapping[str, Any] | None
 
     @classmethod
@@ -46,16 +46,23 @@ class Baseline:
         best, journal = record.best, record.everything
         if best is None or np.isinf(best.violation[0]):
             return None
-        figures = np.array([sign_of(record.identity) * best.cost[0], best.violation[0]])
+        best = best.take(np.array([len(best) // 2]))  # on a front, no objective is extreme there
+        figures = np.append(sign_of(record.identity) * best.cost[0], best.violation[0])
         if journal.constraints.size or journal.equalities.size:
             number = journal.find(best.x)[0]
             sides = np.append(journal.constraints[number], journal.equalities[number])
             figures = np.append(figures, sides if number >= 0 and not np.isnan(sides).any() else ())
-        first = np.abs(journal.cost[:100])
-        scale = float(np.median(first[np.isfinite(first)])) if np.isfinite(first).any() else 0.0
+        first = np.abs(journal.cost[:100]).reshape(-1, best.cost.size)
+        first = first[np.isfinite(first).all(axis=1)]
+        scale = np.median(first, axis=0) if len(first) else np.zeros(best.cost.size)
         row = rows_in(optimizer.encoding, best.x, record.encoding)
         digests = record.identity.get("objective")
         return cls(optimizer, row, figures, scale, record.progress.noise, digests)
+
+    @property
+    def _values(self) -> slice:
+        """Where the values are among the figures. The violation follows them."""
+        return slice(len(self.scale))
 
     def check_objective(self, now: Digest, measure: Measure) -> None:
         """Raise an error if the job has changed. Unless its digests settle that, one call does.
@@ -76,8 +83,9 @@ class Baseline:
             second = self._figures_of(measure(self.row))
             is_steady = self._are_close(first, second)
             if is_noisy and self.noise is not None:
-                gap = min(abs(first[0] - self.figures[0]), abs(second[0] - self.figures[0]))
-                is_steady[0] = gap > max(_DEVIATIONS * self.noise, abs(first[0] - second[0]))
+                gap = np.minimum(abs(first - self.figures), abs(second - self.figures))
+                doubt = np.maximum(_DEVIATIONS * self.noise, abs(first - second)[self._values])
+                is_steady[self._values] = gap[self._values] > doubt
             differs &= is_steady
         if differs.any():
             raise self._refusal(first, differs)
@@ -88,11 +96,13 @@ class Baseline:
         if not optimizer.constraints or optimizer.settings.noisy:
             return
         parts = optimizer.problem, optimizer.encoding, optimizer.constraints
-        measured = with_constraints(Measurements(self.figures[:1]), self.row, *parts)
+        values, place = self.figures[self._values], self._values.stop
+        stored = Measurements(values if len(values) == 1 else values[None])
+        measured = with_constraints(stored, self.row, *parts)
         now = self._figures_of(measured, complete=False)
         # The stored violation may also hold what the caller told.
         differs = ~self._are_close(now, self.figures[: len(now)])
-        differs[1] &= now[1] > self.figures[1]
+        differs[place] &= now[place] > self.figures[place]
         if differs.any():
             raise self._refusal(now, differs)
 
@@ -102,27 +112,29 @@ class Baseline:
         sides = [
             side[0] for side in (measured.constraints, measured.equalities) if side is not None
         ]
-        figures = np.concatenate((measured.values, violation, *sides))
+        figures = np.concatenate((measured.values.ravel(), violation, *sides))
         if len(figures) == len(self.figures):
             return figures
-        if complete and len(self.figures) > 2:
-            counts = f"{len(figures) - 2} values, not {len(self.figures) - 2}"
+        if complete and len(self.figures) > (start := self._values.stop + 1):
+            counts = f"{len(figures) - start} values, not {len(self.figures) - start}"
             raise InputError(f"Cannot resume: the constraints now give {counts}. {ADVICE}")
-        return figures[:2]
+        return figures[: self._values.stop + 1]
 
     def _differences(self, figures: np.ndarray) -> np.ndarray:
-        differs = ~self._are_close(figures, self.figures)
-        differs[0] &= not abs(figures[0] - self.figures[0]) <= _DEVIATIONS * (self.noise or 0.0)
+        differs, values = ~self._are_close(figures, self.figures), self._values
+        noise = 0.0 if self.noise is None else self.noise
+        differs[values] &= ~(abs(figures[values] - self.figures[values]) <= _DEVIATIONS * noise)
         return differs
 
     def _are_close(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-        absolute = np.append(self.scale, np.ones(len(one) - 1)) * _ROUNDING_OF_SCALE
+        absolute = np.append(self.scale, np.ones(len(one) - len(self.scale))) * _ROUNDING_OF_SCALE
         return np.isclose(one, other, _RELATIVE_ROUNDING, absolute, equal_nan=True)
 
     def _refusal(self, now: np.ndarray, differs: np.ndarray) -> InputError:
         place = int(differs.argmax())
-        what = "objective has" if place == 0 else "constraints have"
-        figure = ("value", "violation", "constraint value")[min(place, 2)]
+        kind = np.sign(place - self._values.stop) + 1
+        what = "objective has" if kind == 0 else "constraints have"
+        figure = ("value", "violation", "constraint value")[kind]
         return InputError(
             f"Cannot resume: the {what} changed. The stored best solution had the {figure} "
             f"{self.figures[place]:.10g}, and now has {now[place]:.10g}. {ADVICE}"

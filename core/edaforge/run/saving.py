@@ -18,7 +18,7 @@ def save_checkpoint(
 ) -> Record:
     """`identity` spares reading the instance files again. See `write_checkpoint` for `sitting`."""
     coordinator = optimizer.coordinator
-    context, race = coordinator.context, coordinator.race
+    context, race = coordinator.context, coordinator.incumbent.race
     progress = Progress(
         best=coordinator.best_so_far(),
         improved_at=context.improved_at,

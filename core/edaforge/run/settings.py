@@ -18,7 +18,9 @@ class Settings:
     generations: int | None = option(None, "Generations after the initial one.", minimum=0)
     max_evaluations: int | None = option(None, "Most calls of the objective.", minimum=1)
     max_time: float | None = option(None, "Most seconds.", above=0, below=math.inf)
-    target: float | None = option(None, "Stop at a feasible value at least this good.", exact=True)
+    target: float | list[float] | None = option(
+        None, "Stop at a feasible value at least this good; one for each objective.", exact=True
+    )
     seed: int | None = option(None, "Seed; drawn and reported if not given.", minimum=0)
     noisy: bool = option(False, "The objective is noisy: repeat the best, and report a mean.")
     in_flight: int | None = option(
@@ -31,5 +33,6 @@ class Settings:
     )
 
     def __post_init__(self) -> None:
-        if self.target is not None and math.isnan(self.target):
+        targets = self.target if isinstance(self.target, list) else [self.target or 0.0]
+        if any(map(math.isnan, targets)):
             raise InputError("The target is NaN.")

@@ -51,7 +51,10 @@ class Evaluated(NamedTuple):
 class Settlement:
     """Sorts the outcomes of blocks. Every call ends up in one of its first three fields."""
 
-    def __init__(self, encoding: Encoding, constraint_count: ConstraintCount) -> None:
+    def __init__(
+        self, encoding: Encoding, constraint_count: ConstraintCount, objectives: int
+    ) -> None:
+        self._objectives = objectives
         self._encoding, self._constraint_count = encoding, constraint_count
         #: What the optimizer should be told, and the failed calls that stop the run.
         self.finished: list[Evaluated] = []
@@ -95,7 +98,8 @@ class Settlement:
         start = min(calls_before, (len(work.ids) - 1) // size) * size
         self.lost_calls += start
         call = work.part(start, start + size)
-        self.add(call, stack([failed_reading(error)] * len(call.ids)), None if tolerated else error)
+        failed = failed_reading(error, self._objectives)
+        self.add(call, stack([failed] * len(call.ids)), None if tolerated else error)
 
     def add_error(self, work: Work, error: BaseException) -> None:
         """The backend has failed, perhaps for another block's fault."""

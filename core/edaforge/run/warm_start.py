@@ -10,9 +10,11 @@ import numpy as np
 
 from edaforge.data.blocks import Block, block_of, measurements_in
 from edaforge.data.evaluations import Evaluations, rows_in
+from edaforge.data.fronts import spread_out
 from edaforge.data.journal import Journal
 from edaforge.data.measurements import Measurements
 from edaforge.data.population import Population
+from edaforge.data.ranking import front_positions
 from edaforge.spaces.encoding import Encoding
 from edaforge.spaces.tables import is_table
 from edaforge.support.errors import InputError
@@ -22,6 +24,7 @@ SOURCE = "warm start"
 _SAME = 1e-12
 #: A best value that is off by less than this share of the values' spread was only rounded.
 _ROUNDED = 0.01
+_MOST_OF_FRONT = 5000
 
 
 @storable
@@ -32,25 +35,30 @@ class WarmStart:
     known: Population
     measured: Measurements
 
-    @property
-    def best(self) -> Population:
-        return self.known.best(1)
+    def best_positions(self, max_evaluations: int | None) -> np.ndarray:
+        """The best row or, with several objectives, as much of the front as the budget spares."""
+        cost, violation = self.known.cost, self.known.violation
+        if cost.ndim == 1:
+            return self.known.order()[:1]
+        front = front_positions(cost, violation)
+        most = _MOST_OF_FRONT if max_evaluations is None else max(max_evaluations // 2, 1)
+        return front[spread_out(cost[front], min(most, _MOST_OF_FRONT))]
 
     def enter(self, journal: Journal, again: Block | None, is_noisy: bool) -> Population:
         """Add the rows to the journal if `again`, the best one's new outcome, bears them out.
 
         Returns them, for searches to start from. None is then better than the best one is now.
         """
-        place, known = int(self.known.order()[0]), self.known
+        place, known = int(self.best_positions(1)[0]), self.known
         block = block_of(known, self.measured)
         if again is None or np.isinf(again["violation"][0]):
             return known.take(slice(0))
-        finite = known.cost[np.isfinite(known.cost)]
+        finite = known.cost[np.isfinite(known.cost).reshape(len(known), -1).all(axis=1)]
         with np.errstate(invalid="ignore"):
             error = np.nan_to_num(again["cost"][0] - known.cost[place], posinf=0, neginf=0)
-        spread = float(np.subtract(*np.percentile(finite, (90, 10)))) if len(finite) else 0.0
-        is_same = bool(np.isclose(again["cost"][0], known.cost[place], _SAME, 0))
-        is_near = is_same or is_noisy or (abs(error) <= _ROUNDED * spread and error != 0)
+        spread = np.subtract(*np.percentile(finite, (90, 10), axis=0)) if len(finite) else 0.0
+        is_same = bool(np.isclose(again["cost"][0], known.cost[place], _SAME, 0).all())
+        is_near = is_same or is_noisy or (np.all(abs(error) <= _ROUNDED * spread) and error.any())
         if is_near and _constraints_agree(block, place, again):
             is_exact = is_same and again["violation"][0] == known.violation[place]
             start = len(journal)
@@ -60,6 +68,8 @@ class WarmStart:
             journal.add_block(block)
         if is_same and again["violation"][0] == known.violation[place]:
             return known
+        if known.cost.ndim > 1:  # a stale front guides only as far as it was evaluated anew
+            return known if is_near else known.take(slice(0))
         # A stale row that looked better than any true one would stay in a population for ever.
         cost = known.cost if is_noisy else np.maximum(known.cost + error, again["cost"][0])
         return Population(known.x, cost, np.maximum(known.violation, again["violation"][0]))
@@ -76,7 +86,9 @@ def _constraints_agree(block: Block, place: int, again: Block) -> bool:
     return True
 
 
-def earlier_evaluations(given: Any, encoding: Encoding) -> tuple[np.ndarray, Measurements, str]:
+def earlier_evaluations(
+    given: Any, encoding: Encoding, objectives: int = 1
+) -> tuple[np.ndarray, Measurements, str]:
     """The rows that lie in the space and have a value, and what to say of the others."""
     from edaforge.storage.tables import evaluations_in_table, read_table
 
@@ -96,9 +108,15 @@ def earlier_evaluations(given: Any, encoding: Encoding) -> tuple[np.ndarray, Mea
         what = str(source) if isinstance(source, Path) else _WHAT
         rows, inside, measured = evaluations_in_table(table, number, encoding, what)
         total = len(measured)
-    has_value = ~np.isnan(measured.values).reshape(len(measured), -1 if len(measured) else 1).any(
-        axis=1
-    )
+    values = measured.values
+    if len(values) and values[0].size != objectives:
+        raise InputError(
+            f"The run has {objectives} objective{'s' * (objectives > 1)}, but the warm start has "
+            f"values for {values[0].size}. Those of several are the columns value0, value1, ..."
+        )
+    has_value = ~np.isnan(values.reshape(-1, objectives)).any(axis=1)
+    if objectives == 1:
+        measured = dataclasses.replace(measured, values=values.ravel())
     reasons = {
         "outside the space": np.count_nonzero(~inside),
         "without a value": np.count_nonzero(inside & ~has_value),

@@ -44,7 +44,10 @@ class Context:
     noisy: bool = False
     #: The user's starting points, as rows. They lead generation 0.
     x0: np.ndarray | None = None
-    #: The best solution of the whole run, as a population of one.
+    #: The number of objectives. With several, every cost has a column for each.
+    objectives: int = 1
+    #: The best solution of the whole run, as a population of one. With several objectives it is
+    #: the front, and a large one takes in new rows only now and then.
     best: Population | None = None
     #: `nfev` when `best` last improved.
     improved_at: int = 0

@@ -25,6 +25,7 @@ class FittedModel(Plugin):
     """
 
     kind = "fitted-model"
+    several_objectives = True
     #: How well it predicts rows that it was not fitted to: 0 for not at all, 1 for exactly.
     trust: float = 0.0
     #: Whether more random rows are likely to make it much better.
@@ -45,8 +46,9 @@ class FittedModel(Plugin):
         """Fit finite `values`, and measure `trust`. It may start from its last fit."""
 
     def fit_ranking(self, evaluated: Population, context: Context) -> None:
-        """Fit the costs or, if some are infinite or some rows infeasible, the ranks."""
-        is_plain = np.isfinite(evaluated.cost).all() and not evaluated.violation.any()
+        """Fit the costs or, if they are several, infinite or of infeasible rows, the ranks."""
+        cost = evaluated.cost
+        is_plain = cost.ndim == 1 and np.isfinite(cost).all() and not evaluated.violation.any()
         self.fit(evaluated.x, evaluated.cost if is_plain else 1.0 * evaluated.ranks(), context)
 
     @abstractmethod

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -23,15 +24,20 @@ if TYPE_CHECKING:
     from edaforge.terms import Terms
 
 Direction = Literal["minimize", "maximize"]
+#: One for all objectives, or one for each.
+Directions = Direction | Sequence[Direction]
 
 
 class Problem(Plugin):
     """An objective with its space. A subclass sets `space`, usually in `__init__`."""
 
     kind = "problem"
+    several_objectives: ClassVar[bool | None] = True
     #: A space, or anything else that `minimize` takes as one.
     space: Any
-    direction: Direction = "minimize"
+    direction: Directions = "minimize"
+    #: How many values a solution has, unless a list of directions says so.
+    objectives: int | None = None
     #: The best possible value, if known. It may stop a run; no search sees it.
     optimum: float | None = None
     #: Constraints in SciPy's forms, beside any that the caller gives.
@@ -47,7 +53,7 @@ class Problem(Plugin):
 
     @abstractmethod
     def evaluate(self, xs: Any) -> ArrayLike:
-        """One value for each row of `xs`, an int64 or float64 array."""
+        """A value, or a row of several, for each row of `xs`, an int64 or float64 array."""
 
     def evaluate_one(self, x: Any) -> Any:
         """The value of one solution. A run calls this instead when `row_by_row` is set."""
@@ -65,6 +71,10 @@ class Problem(Plugin):
         """The cost to minimise as a sum of small terms, with infeasibility as a penalty."""
         return None
 
+    def front(self) -> np.ndarray | None:
+        """Rows of values spread over the best possible front, if known. No search sees them."""
+        return None
+
     def interactions(self) -> np.ndarray | None:
         """The pairs of variables that really interact, shape (pairs, 2). Only reports use it."""
         return None
@@ -74,6 +84,7 @@ class Learner(Plugin):
     """Fits a model to the selected rows. A subclass implements `fit`."""
 
     kind = "learner"
+    several_objectives: ClassVar[bool | None] = None
     #: Whether it searches with `context.score`, when the user names a score plugin.
     takes_score: ClassVar[bool] = False
 
@@ -108,6 +119,7 @@ class Sampler(Plugin):
     """Draws new rows from a model. A subclass implements `draw`."""
 
     kind = "sampler"
+    several_objectives: ClassVar[bool | None] = None
     #: The `Model.family` values that it accepts.
     models: ClassVar[tuple[str, ...]] = ("bayesian-network", "gaussian-network")
 
@@ -140,6 +152,7 @@ class Initialiser(Plugin):
     """Makes a fresh population."""
 
     kind = "initialiser"
+    several_objectives: ClassVar[bool | None] = None
 
     @abstractmethod
     def initialise(self, count: int, context: Context) -> np.ndarray:
@@ -176,6 +189,7 @@ class LocalSearch(Plugin):
     """Improves sampled rows before they are evaluated."""
 
     kind = "local-search"
+    several_objectives: ClassVar[bool | None] = None
 
     @abstractmethod
     def improve(self, xs: np.ndarray, context: Context) -> np.ndarray:
@@ -186,6 +200,7 @@ class Repair(Plugin):
     """Makes rows acceptable to the objective. It is the last step before evaluation."""
 
     kind = "repair"
+    several_objectives: ClassVar[bool | None] = True
     domains: ClassVar[tuple[str, ...] | None] = None
 
     @abstractmethod
@@ -231,6 +246,7 @@ class Observer(Plugin):
     """Watches a run."""
 
     kind = "observer"
+    several_objectives: ClassVar[bool | None] = True
     domains: ClassVar[tuple[str, ...] | None] = None
 
     def for_one_run(self) -> Self:

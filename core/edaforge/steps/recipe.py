@@ -29,6 +29,7 @@ class Setting:
     in_flight: int = 1
     #: How many times the search that is being prepared has been started before.
     restarts: int = 0
+    objectives: int = 1
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Algorithm(Plugin):
     """A named set of plugins and settings."""
 
     kind = "algorithm"
+    several_objectives = True  # its parts are checked
 
     @abstractmethod
     def recipe(self, setting: Setting) -> Recipe:

@@ -17,6 +17,7 @@ class Score(Plugin):
     """A score that is a sum over variables. Higher is better. A subclass implements `local`."""
 
     kind = "score"
+    several_objectives = True
 
     @abstractmethod
     def local(self, data: np.ndarray, space: Any, child: int, parents: tuple[int, ...]) -> float:

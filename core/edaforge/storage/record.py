@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,13 +10,15 @@ import numpy as np
 
 from edaforge.data.blocks import Block, joined, population_in, size_of
 from edaforge.data.evaluations import Evaluations
+from edaforge.data.front_table import Front
 from edaforge.data.history import History
 from edaforge.data.journal import Journal
+from edaforge.data.objectives import Objectives
 from edaforge.data.population import Population, better_of
 from edaforge.plugin.spaces import stored_space
 from edaforge.spaces.base import Space
 from edaforge.spaces.encoding import Encoding, encoding_of
-from edaforge.steps.result import Result
+from edaforge.steps.result import Result, solution_fields
 
 CHECKPOINT_FILE = "checkpoint.npz"
 #: Raise it when the meaning of the core's own state changes. Format 1's state is version 1.
@@ -28,14 +29,14 @@ SNAPSHOT_VERSION = 2
 class Progress:
     """What any search needs to go on, beside the journal and the result."""
 
-    #: The row of the result's `x`, with its cost.
+    #: The row of the result's `x` with its cost, or those of its front.
     best: Population | None
     improved_at: int
     #: The rows of the history that are whole generations.
     generations: int
     x0: np.ndarray | None
     #: The standard deviation of repeats, if a noisy run has measured it.
-    noise: float | None
+    noise: float | np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -79,19 +80,16 @@ class Record:
 
     def latest_result(self) -> Result:
         """The result, with the later evaluations counted. Its history is the checkpoint's."""
-        result, best = self.result, self.best
+        result, best, objectives = self.result, self.best, Objectives.of(self.identity["direction"])
+        evaluations = Evaluations(self.everything, self.encoding)
         changes: dict[str, Any] = {
-            "evaluations": Evaluations(self.everything, self.encoding),
+            "evaluations": evaluations,
             "nfev": result.nfev + size_of(self.later),
         }
-        if best is not None and best is not self.progress.best:
-            violation = float(best.violation[0])
-            fun = sign_of(self.identity) * float(best.cost[0])
-            changes |= {"x": self.encoding.decode(best.x)[0], "violation": violation}
-            changes |= {
-                "fun": math.nan if math.isinf(violation) else fun,
-                "feasible": not violation,
-            }
+        if best is not self.progress.best:
+            changes |= solution_fields(best, self.encoding, objectives)
+        if len(objectives) > 1:
+            changes["front"] = Front(best, (), evaluations, objectives, self.settings["noisy"])
         return dataclasses.replace(result, **changes)
 
 
@@ -100,9 +98,9 @@ def encoding_in(identity: Mapping[str, Any]) -> Encoding:
     return encoding_of(stored_space(identity["space"], exact=False), identity["domain"])
 
 
-def sign_of(identity: Mapping[str, Any]) -> float:
-    """A stored run's cost over its value."""
-    return 1.0 if identity["direction"] == "minimize" else -1.0
+def sign_of(identity: Mapping[str, Any]) -> Any:
+    """A stored run's cost over its value; an array if it has several objectives."""
+    return Objectives.of(identity["direction"]).sign
 
 
 def result_from(stored: Mapping[str, Any], history: History) -> Result:

@@ -54,7 +54,7 @@ def write_checkpoint(
     result, journal = record.result, record.journal
     history = {"columns": result.history.columns, "table": result.history.table}
     summary = vars(result) | {"x": _plain_solution(result.x), "history": history}
-    del summary["evaluations"]
+    del summary["evaluations"], summary["front"]
     row_bytes = journal.early_x.shape[1] * journal.early_x.itemsize
     is_small = len(journal) * (row_bytes + 40) <= MOST_COPIED_BYTES
     if sitting is None or is_small:
@@ -71,6 +71,8 @@ def write_checkpoint(
 
 
 def _plain_solution(x: Any) -> Any:
+    if isinstance(x, list) and x and isinstance(x[0], dict):  # a front
+        return [_plain_solution(each) for each in x]
     if isinstance(x, dict):
         return {name: _plain_solution(value) for name, value in x.items()}
     return x if isinstance(x, np.ndarray) and not x.dtype.hasobject else plain(x)

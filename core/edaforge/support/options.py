@@ -7,7 +7,7 @@ import numbers
 import os
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -23,6 +23,7 @@ _TYPE_NAMES = {
     float: "a number",
     str: "text",
     Path: "a path",
+    list[float]: "a list of numbers",
     type(None): "none",
 }
 
@@ -168,11 +169,21 @@ def _convert(value: Any, kind: Any) -> Any:
         return _whole_number(value)
     if kind is float and is_number:
         return float(value)
+    if kind == list[float] and not isinstance(value, numbers.Number):
+        return _numbers(value)
     if kind is Path and isinstance(value, str | os.PathLike):
         return Path(value).expanduser().absolute()  # users' code may change the directory later
     if kind not in (int, float) and isinstance(value, typing.get_origin(kind) or kind):
         return value
     raise ValueError(value)
+
+
+def _numbers(value: Any) -> list[float]:
+    """From a sequence, or from text with commas."""
+    items = value.split(",") if isinstance(value, str) else value
+    if not isinstance(items, Iterable) or isinstance(items, Mapping):
+        raise ValueError(value)
+    return [_convert(item, float) for item in items]
 
 
 def _whole_number(value: Any) -> int:

@@ -16,7 +16,7 @@ class Log(ef.Observer):
     def observe(self, result: ef.Result) -> None:
         if result.nit % self.options.every == 0:
             print(
-                f"generation {result.nit}: best {result.fun:.10g} "
+                f"generation {result.nit}: {result.headline()} "
                 f"after {result.nfev:,} evaluations and {result.seconds:.2f} s",
                 file=sys.stderr,
             )

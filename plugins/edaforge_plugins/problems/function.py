@@ -1,8 +1,9 @@
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import edaforge as ef
+from edaforge_plugins.problems.directions import DirectionOptions
 from edaforge_plugins.problems.space_text import SPACE_HELP, parse_space
 
 
@@ -13,12 +14,11 @@ class Function(ef.FunctionProblem):
     """
 
     @dataclass(frozen=True)
-    class Options:
+    class Options(DirectionOptions):
         file: Path | None = ef.option(None, "The Python file that defines the function.")
         module: str | None = ef.option(None, "Or the module that does.")
         name: str = ef.option("objective", "The function's name.")
         space: str | None = ef.option(None, f"{SPACE_HELP} By default, the file's own `space`.")
-        direction: Literal["minimize", "maximize"] = ef.option("minimize", "Which way is better.")
         vectorized: bool = ef.option(False, "The function takes many solutions, one per row.")
 
     options: Options
@@ -39,7 +39,7 @@ class Function(ef.FunctionProblem):
         if space is None:
             raise ef.InputError(f"Define `space` in {source}, or give space=... {SPACE_HELP}")
         self.constraints = getattr(module, "constraints", ())
-        super().__init__(function, space, given.direction, given.vectorized)
+        super().__init__(function, space, given.direction, given.vectorized, given.objectives)
 
 
 def _imported(source: str) -> Any:

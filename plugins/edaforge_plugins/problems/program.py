@@ -1,5 +1,6 @@
 import contextlib
 import json
+import math
 import os
 import re
 import shlex
@@ -12,6 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 import edaforge as ef
+from edaforge_plugins.problems.directions import DirectionOptions
 from edaforge_plugins.problems.space_text import SPACE_HELP, parse_space
 
 
@@ -21,16 +23,16 @@ class Program(ef.Problem):
     It gets the solution as one line of JSON on standard input, and wherever an argument has
     `{name}`, or `{0}`, `{1}`, ... for an array. A variable that does not apply gives empty
     text. The last line that it prints is the value, or
-    a JSON object with the fields of an `Outcome`.
+    a JSON object with the fields of an `Outcome`. The values of several objectives have spaces or
+    commas between them.
     """
 
     row_by_row = True
 
     @dataclass(frozen=True)
-    class Options:
+    class Options(DirectionOptions):
         command: str = ef.option(help="The program and its arguments, quoted as in a POSIX shell.")
         space: str = ef.option(help=SPACE_HELP)
-        direction: Literal["minimize", "maximize"] = ef.option("minimize", "Which way is better.")
         folder: Path = ef.option(Path(), "The folder to run it in.")
         timeout: float | None = ef.option(None, "Seconds after which a call fails.", above=0)
         failure: Literal["stop", "worst"] = ef.option(
@@ -42,7 +44,7 @@ class Program(ef.Problem):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.space = parse_space(self.options.space)
-        self.direction = self.options.direction
+        self.direction, self.objectives = self.options.direction, self.options.objectives
         self._folder = self.options.folder.absolute()
         self.timeout, self.failure = self.options.timeout, self.options.failure
         try:
@@ -109,12 +111,23 @@ class Program(ef.Problem):
         try:
             if line.startswith("{"):
                 return ef.Outcome(**json.loads(line))
+            if self.objectives != 1:
+                return self._values(line)
             return int(line) if line.lstrip("+-").isdecimal() else float(line)
         except (ValueError, TypeError):
+            wanted = "a number" if self.objectives == 1 else f"{self.objectives} numbers on a line"
             raise ef.CallFailed(
-                f"{self._words[0]} must print a number last, or a JSON object with a `value` and "
+                f"{self._words[0]} must print {wanted} last, or a JSON object with a `value` and "
                 f"any of `constraints`, `equalities` and `info`, not {_last_line(output)!r}."
             ) from None
+
+    def _values(self, line: str) -> Any:
+        values = [float(word) for word in re.split(r"\s*[,;]\s*|\s+", line.strip("[]() \t"))]
+        if len(values) == 1 and not math.isfinite(values[0]):
+            return values[0]
+        if len(values) != self.objectives:
+            raise ValueError(line)
+        return values
 
 
 def _end(process: subprocess.Popen[str], own_session: bool) -> None:

@@ -4,7 +4,9 @@ import edaforge as ef
 
 
 class Stagnation(ef.Stopping):
-    """Stop once a number of evaluations in a row have not improved on the best."""
+    """Stop once a number of evaluations in a row have not improved on the best, or on the front."""
+
+    several_objectives = True
 
     @dataclass(frozen=True)
     class Options:
