@@ -53,6 +53,7 @@ from .spaces.bit_planes import bit_planes as bit_planes
 from .spaces.choice import Choice as Choice
 from .spaces.mixed import Mixed as Mixed
 from .spaces.mixed import Relaxation as Relaxation
+from .spaces.permutation import Permutation as Permutation
 from .spaces.product import Product as Product
 from .spaces.space import Space as Space
 from .spaces.sweep import Sweep as Sweep

@@ -136,7 +136,7 @@ class Calls:
         if parts := self._parts[:]:
             seconds = np.array(self._seconds[: len(parts)]).repeat(self._block.rows_per_call)
             if Measurements not in set(map(type, parts)):
-                values = np.concatenate(parts)  # type: ignore[arg-type]
+                values: np.ndarray = np.concatenate(parts)  # type: ignore[arg-type]
                 return Measurements(values, seconds=seconds[: len(values)])
             whole = join_checked(
                 [p if isinstance(p, Measurements) else Measurements(p) for p in parts]
