@@ -139,25 +139,22 @@ def test_what_has_finished_is_on_disk_while_a_call_hangs(name, tmp_path):
     assert (tmp_path / "stored").exists()
 
 
-def test_a_slow_first_call_does_not_keep_the_workers_from_starting():
+def test_a_slow_first_call_does_not_keep_the_workers_from_starting(tmp_path):
     class Late(PoolBackend):
         workers, start_up_seconds = 2, 100.0
 
         def submit(self, call):
-            started.set()
+            (tmp_path / "started").touch()
             return pool.submit(call)
 
     def objective(x):
-        assert threading.current_thread() is not threading.main_thread() or wait(20)
-        return sphere(x)
+        for _ in range(1000):
+            if (tmp_path / "started").exists():
+                return x.sum()
+            time.sleep(0.02)
+        raise TimeoutError
 
-    started = threading.Event()
-    with ThreadPoolExecutor(2) as pool, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(time, "wait_for_workers", started.wait, raising=False)
-
-        def wait(seconds):
-            return time.wait_for_workers(seconds)
-
+    with ThreadPoolExecutor(2) as pool:
         result = ef.minimize(objective, BOX, plugins=[Jitter(), Late()], max_evaluations=20)
     assert result.nfev == 20
 
