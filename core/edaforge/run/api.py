@@ -20,6 +20,7 @@ from edaforge.run.driver import Driver
 from edaforge.run.objective import as_problem, stops_itself
 from edaforge.run.optimizer import Optimizer
 from edaforge.run.settings import Settings
+from edaforge.run.sudden_ends import marked_as_running, may_have_crashed
 from edaforge.spaces.encoding import encoding_of
 from edaforge.spaces.starts import sized_by_start
 from edaforge.steps.interfaces import Directions, Problem
@@ -137,7 +138,9 @@ def optimize(
     problem = make_problem(objective, space, direction, vectorized, given.get("objectives"))
     count = len(objectives_of(direction, given.get("objectives"), problem))
     calls = _settings_of_calls(given, checkpoint.record.settings if checkpoint else {})
-    backend = _backend_for(problem, given, calls)
+    stored_nfev = checkpoint.record.latest_result().nfev if checkpoint else None
+    isolate = _is_suspect(problem, resume, stored_nfev, calls)
+    backend = _backend_for(problem, given, calls, isolate)
     if checkpoint is None and given.get("in_flight") is None:
         given["in_flight"] = _usual_in_flight(problem, backend, calls)
     given["direction"] = direction
@@ -148,7 +151,9 @@ def optimize(
                 checkpoint.restore(problem, given) if checkpoint else Optimizer(problem, **given)
             )
             optimizer.set_limits(timeout=calls.timeout, failure=calls.failure)
-            return Driver(optimizer, shared, folder).run(progress)
+            path = output or resume
+            with marked_as_running(path, stored_nfev) if path else contextlib.nullcontext():
+                return Driver(optimizer, shared, folder, isolate=isolate).run(progress)
 
     constraints = Constraints(given.get("constraints"), problem.constraints)
     encoding = encoding_of(sized_by_start(problem.space, given.get("x0")))
@@ -182,10 +187,21 @@ def _settings_of_calls(given: dict[str, Any], stored: dict[str, Any]) -> Setting
     return build_options(Settings, {n: v for n, v in values.items() if v is not None}, "the run")
 
 
-def _backend_for(problem: Problem, given: dict[str, Any], calls: Settings) -> Backend:
+def _is_suspect(problem: Problem, resume: Path | None, nfev: int | None, calls: Settings) -> bool:
+    """Whether the objective may have killed this run's last process, and would kill this one."""
+    if resume is None or nfev is None or problem.compiled or stops_itself(problem):
+        return False
+    return may_have_crashed(resume, nfev, at_first_death=calls.failure == "worst")
+
+
+def _backend_for(
+    problem: Problem, given: dict[str, Any], calls: Settings, isolate: bool
+) -> Backend:
     """It takes the place of `workers`, among the plugins."""
     plugins, workers = instantiate(given.get("plugins")), given.pop("workers", None)
-    stoppable = bool(calls.timeout) and not (problem.compiled or stops_itself(problem))
+    if isolate:
+        plugins = [part for part in plugins if part.name != "serial"]
+    stoppable = isolate or bool(calls.timeout and not (problem.compiled or stops_itself(problem)))
     backend = choose_backend(plugins, workers, compiled=problem.compiled, stoppable=stoppable)
     given["plugins"] = [*(part for part in plugins if part is not backend), backend]
     return backend

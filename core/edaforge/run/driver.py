@@ -33,8 +33,14 @@ class Driver:
     """Asks for rows whenever an outcome has come, so that the workers never wait for each other."""
 
     def __init__(
-        self, optimizer: Optimizer, objective: Shared[Objective], folder: RunFolder | None
+        self,
+        optimizer: Optimizer,
+        objective: Shared[Objective],
+        folder: RunFolder | None,
+        *,
+        isolate: bool = False,
     ) -> None:
+        """With `isolate`, no call is made in this process if the backend can make it in another."""
         self._optimizer, self._objective, self._folder = optimizer, objective, folder
         self._evaluator = Evaluator(
             objective,
@@ -42,6 +48,7 @@ class Driver:
             optimizer.settings,
             optimizer.constraint_count,
             is_stored=folder is not None,
+            isolate=isolate,
         )
         self._settled = self._evaluator.settled
         self._next_id = 0

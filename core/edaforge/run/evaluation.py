@@ -48,10 +48,11 @@ class Evaluator:
         constraint_count: ConstraintCount,
         *,
         is_stored: bool = False,
+        isolate: bool = False,
     ) -> None:
         problem, encoding = objective.value.problem, objective.value.encoding
         self._objective, self._backend, self._settings = objective, backend, settings
-        self._problem, self._is_stored = problem, is_stored
+        self._problem, self._is_stored, self._isolate = problem, is_stored, isolate
         self._timeout = settings.timeout or problem.timeout
         self.is_tolerant = (settings.failure or problem.failure) == "worst"
         #: The `clock.now()` after which no call starts.
@@ -167,7 +168,8 @@ class Evaluator:
         return work.part(0, count)
 
     def _needs_isolation(self, stream: Stream) -> bool:
-        return stream.isolates and bool(self._timeout or self._tolerates(self._queue[0]))
+        may_fail = self._isolate or self._timeout or self._tolerates(self._queue[0])
+        return stream.isolates and bool(may_fail)
 
     def _goes_singly(self, stream: Stream) -> bool:
         """In a block that goes elsewhere, a call that hangs or crashes takes the others along."""

@@ -160,6 +160,18 @@ def stored(folder, name):
     ef.maximize(objective, ef.Binary(20), plugins=[backend], **keywords)
 
 
+def crashing(folder, failure):
+    """One solution kills whichever process evaluates it."""
+
+    def objective(x):
+        if x.all():
+            os.kill(os.getpid(), signal.SIGKILL)
+        return x.sum()
+
+    keywords = {"resume": folder} if any(folder.iterdir()) else {"output": folder, "x0": [1] * 20}
+    ef.minimize(objective, ef.Binary(20), generations=1, failure=failure, **SMALL | keywords)
+
+
 def unruly(folder, threads):
     """Calls that hang, raise or are noisy, on several ranks."""
     import edaforge.run.evaluation

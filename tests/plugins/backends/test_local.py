@@ -20,6 +20,7 @@ from tests.plugins.backends.launching import (
     assert_kept_every_call,
     assert_saved_on,
     callers,
+    run,
     scenario,
     started,
     wait_until,
@@ -199,6 +200,16 @@ def test_ctrl_c_keeps_and_counts_every_call(name, processes, tmp_path):
 )
 def test_a_request_to_end_saves_the_run_and_is_then_obeyed(name, number, tmp_path):
     assert assert_saved_on(number, scenario("stored", tmp_path, name), tmp_path) == -number
+
+
+def test_a_call_that_kills_a_serial_run_does_not_block_its_resume(tmp_path):
+    for _ in range(2):
+        assert run(scenario("crashing", tmp_path, "stop"))[0] == -signal.SIGKILL
+    status, _, err = run(scenario("crashing", tmp_path, "stop"))
+    assert status == 1 and "signal 9" in err and str([1] * 20) in err
+    assert run(scenario("crashing", tmp_path, "worst"))[0] == 0
+    table = ef.load_run(tmp_path).result.evaluations.to_pandas()
+    assert table.status.tolist() == ["crashed"] + ["ok"] * 78
 
 
 def test_a_killed_manager_leaves_no_orphan(tmp_path):
