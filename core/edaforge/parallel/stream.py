@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -29,6 +29,8 @@ class Stream(ABC):
         self.grain = grain
         #: The futures that are done or cancelled. The caller takes them out.
         self.ended: deque[Future] = deque()
+        # Held here, since a thread that is given up would never restore the user's setting.
+        self._blas: ExitStack | None = None
         self._open: dict[Future, None] = {}
         self._wake_up: SimpleQueue[None] = SimpleQueue()
 
@@ -46,6 +48,9 @@ class Stream(ABC):
 
     def start(self, block: Any, timeout: float | None = None) -> Future:
         """As `submit`. The future goes into `ended` in due course."""
+        if self._blas is None:
+            self._blas = ExitStack()
+            self._blas.enter_context(single_threaded_blas())
         future = self.submit(block, timeout)
         self._open[future] = None
         future.add_done_callback(self._note_end)
@@ -69,6 +74,8 @@ class Stream(ABC):
     def close(self) -> None:
         """Give up the blocks that are left."""
         self.withdraw()
+        if self._blas is not None:
+            self._blas.close()
 
     def _note_end(self, future: Future) -> None:
         del self._open[future]
@@ -90,8 +97,4 @@ class ThreadStream(Stream):
         self._threads, self._task, self._common = threads, task, common
 
     def submit(self, block: Any, timeout: float | None) -> Future:
-        return self._threads.submit(functools.partial(self._run, block))
-
-    def _run(self, block: Any) -> Any:
-        with single_threaded_blas():
-            return self._task(self._common, block)
+        return self._threads.submit(functools.partial(self._task, self._common, block))

@@ -73,9 +73,9 @@ class Schedule:
     def record(self, ids: np.ndarray, measured: Measurements) -> None:
         """Take in the outcomes of waiting rows, and tell the search what can be released."""
         batches = self._coordinator.batches if len(ids) else []
-        low, high = (ids.min(), ids.max()) if len(batches) > 1 else (None, None)
+        low, high = (ids.min(), ids.max()) if len(batches) > 1 else (0, 0)
         for batch in batches:
-            if low is None or (batch.first_id <= low and high < batch.end_id):
+            if len(batches) == 1 or (batch.first_id <= low and high < batch.end_id):
                 batch.record(ids - batch.first_id, measured)
                 break
             if batch.first_id <= high and low < batch.end_id:

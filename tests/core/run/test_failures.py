@@ -12,6 +12,7 @@ import time
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import edaforge as ef
 from edaforge.testing.cases import same_course
@@ -152,7 +153,10 @@ def test_max_time_is_not_held_up_by_a_call_that_hangs(name, monkeypatch):
     options = {} if name == "serial" else {"workers": 2} | ({} if "," in name else {"grain": 0})
     backend = ef.plugin(name.partition(",")[0], **options)
     seconds = 3.0 if name == "processes" else 0.3
-    result = ef.minimize(failing("hangs"), BITS, plugins=[backend], max_time=seconds, **SHORT)
+    with threadpool_limits(2):
+        before = threadpool_info()
+        result = ef.minimize(failing("hangs"), BITS, plugins=[backend], max_time=seconds, **SHORT)
+        assert all(library in threadpool_info() for library in before)
     assert result.fun == 0 and "seconds" in result.message
     assert list(statuses(result).values()) == ["timeout"]
 

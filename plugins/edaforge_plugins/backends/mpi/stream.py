@@ -148,8 +148,7 @@ class RankStream(Stream):
 
     def _run(self, entry: _Entry, busy: list[float]) -> None:
         job = Job(self._task, self._common, [entry.block])
-        with ef.single_threaded_blas():
-            job.run_next()
+        job.run_next()
         busy[0] += time.perf_counter() - entry.started
         with self._manager.lock:
             entry.end(job.finished, job.error)
