@@ -1,8 +1,7 @@
-"""Every built-in passes the kit, and the kit catches faulty plugins."""
+"""Every built-in passes the kit."""
 
 import sys
 
-import numpy as np
 import pytest
 
 import edaforge as ef
@@ -19,7 +18,7 @@ FILES = {
 # `mpi` and `executor` need a launcher or a pool, and meet the kit in the backends' own tests.
 NEED_OPTIONS = {*FILES, "program", "mpi", "executor", "factorised", "portfolio"}
 OURS = [item for item in registry().all() if item.provider.startswith("edaforge ")]
-BUILT_IN = [item.entry.name for item in OURS if item.kind != "space"]
+BUILT_IN = [item.entry.name for item in OURS]
 
 
 @parametrize_with_checks(*(name for name in BUILT_IN if name not in NEED_OPTIONS))
@@ -45,53 +44,3 @@ def test_portfolio():
 def test_program():
     command = f"'{sys.executable}' -IS -c 'print({{0}} + {{1}})'"
     check_plugin(ef.plugin("program", command=command, space="Integer(0, 9, size=2)"))
-
-
-class OwnRandomness(ef.Sampler):
-    def draw(self, model, count, rng, context):
-        return model.space.sample(count, np.random.default_rng())
-
-
-class HiddenState(ef.Selection):
-    calls = 0
-
-    def select(self, population, context):
-        self.calls += 1
-        return population.best(2 + self.calls)
-
-    def get_state(self):
-        return {}
-
-
-class Vandal(ef.Learner):
-    def fit(self, data, space, context):
-        model = ef.plugin("univariate").learn(data, space)
-        data[:] = data[0]
-        return model
-
-
-class BatchDependent(ef.Problem):
-    space = ef.Binary(5)
-
-    def evaluate(self, xs):
-        return xs.sum(axis=1) / len(xs)
-
-
-class Reversing(ef.Backend):
-    def map(self, task, common, blocks, **hints):
-        return super().map(task, common, blocks[::-1], **hints)
-
-
-@pytest.mark.parametrize(
-    ("faulty", "words"),
-    [
-        (OwnRandomness, "for one seed"),
-        (HiddenState, "get_state omits"),
-        (Vandal, "changed its data"),
-        (BatchDependent, "when it is alone"),
-        (Reversing, "reordered"),
-    ],
-)
-def test_the_kit_catches(faulty, words):
-    with pytest.raises(AssertionError, match=words):
-        check_plugin(faulty())

@@ -11,7 +11,8 @@ from edaforge.models.base import Model
 from edaforge.plugin.base import Plugin
 from edaforge.plugin.choosing import instantiate
 from edaforge.plugin.registry import plugin
-from edaforge.run.fitting import check_accepts, check_steps_fit, checked_rows
+from edaforge.run.fitting import check_accepts, check_steps_fit, checked_rows, misfit_error
+from edaforge.run.trial import misfit_of
 from edaforge.steps.context import Context
 from edaforge.steps.interfaces import Plan
 from edaforge.steps.recipe import Setting
@@ -95,6 +96,7 @@ class Eda(Search):
         for part in self.parts:
             check_accepts(part, setting)
         check_steps_fit(self._step, setting)
+        self._setting = setting
         breeders = (part for part in self.parts if part.kind in _BREEDING_KINDS)
         self._breeds_on_objectives = any(part.several_objectives for part in breeders)
         size, space = setting.population or self.options.population, setting.space
@@ -153,8 +155,8 @@ class Eda(Search):
         learner, sampler = self._step["learner"], self._step["sampler"]
         if learns and own.selected is not None:
             model = learner.fit(own.selected.x, own.space, own)
-            if not isinstance(model, Model):
-                raise PluginError(f"Learner '{learner.name}' returned {model!r}, not a Model.")
+            if family := misfit_of(model, learner, sampler):
+                raise misfit_error(family, learner, sampler, self._setting)
             own.model = model
             own.phases.end("learn")
         return checked_rows(sampler.draw(own.model, count, own.rng, own), sampler, own.space)

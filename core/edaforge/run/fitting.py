@@ -7,6 +7,7 @@ import numpy as np
 
 from edaforge.plugin.base import Plugin
 from edaforge.plugin.registry import registry
+from edaforge.run.trial import refused_family
 from edaforge.spaces.base import Space
 from edaforge.steps.recipe import Setting
 from edaforge.support.errors import InputError, PluginError
@@ -23,16 +24,20 @@ def check_steps_fit(step: Mapping[str, Any], setting: Setting) -> None:
     """Raise an error unless the learner, sampler and score of one loop work together."""
     learner, sampler, score = step["learner"], step["sampler"], step.get("score")
     learner.check_space(setting.space)
-    family = learner.model_family(setting.space)
-    if family not in sampler.models:
-        fitting = _those_that("sampler", setting, lambda other: family in other.models)
-        raise PluginError(
-            f"Sampler '{sampler.name}' cannot sample the {family} "
-            f"of learner '{learner.name}'. {fitting}"
-        )
     if score is not None and not learner.takes_score:
         fitting = _those_that("learner", setting, lambda other: other.takes_score)
         raise PluginError(f"Learner '{learner.name}' cannot use score '{score.name}'. {fitting}")
+    if not setting.restarts and (family := refused_family(learner, sampler, setting, score)):
+        raise misfit_error(family, learner, sampler, setting)
+
+
+def misfit_error(family: str, learner: Plugin, sampler: Plugin, setting: Setting) -> PluginError:
+    """The error for a sampler that cannot take a learner's model."""
+    fitting = _those_that("sampler", setting, lambda other: family in other.models)
+    return PluginError(
+        f"Sampler '{sampler.name}' cannot sample the {family} "
+        f"of learner '{learner.name}'. {fitting}"
+    )
 
 
 def checked_rows(rows: Any, source: Plugin, space: Space) -> np.ndarray:

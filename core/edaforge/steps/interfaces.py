@@ -122,6 +122,8 @@ class Sampler(Plugin):
     several_objectives: ClassVar[bool | None] = None
     #: The `Model.family` values that it accepts.
     models: ClassVar[tuple[str, ...]] = ("bayesian-network", "gaussian-network")
+    #: False if by design its rows do not have the model's frequencies, as when it searches it.
+    follows_model: ClassVar[bool] = True
 
     def sample(
         self, model: Model, count: int, rng: Any = None, context: Context | None = None

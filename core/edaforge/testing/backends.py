@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import edaforge as ef
-from edaforge.testing.cases import Chain, require, same_course
+from edaforge.testing.cases import Cases, Chain, require, same_course
 
 
 def _scaled_sum(factor: np.ndarray, block: np.ndarray) -> float:
@@ -27,7 +27,7 @@ class _RingMember:
         return {(self.number + 1) % self.count: self.total.copy()}, float(self.total[0])
 
 
-def check_map_keeps_order(backend: ef.Backend) -> None:
+def check_map_keeps_order(backend: ef.Backend, cases: Cases) -> None:
     """With no block, fewer blocks than workers, and many."""
     factor = np.arange(3.0)
 
@@ -44,7 +44,7 @@ def check_map_keeps_order(backend: ef.Backend) -> None:
     require(outputs == expected, backend, "lost or reordered blocks")
 
 
-def check_errors_reach_the_caller(backend: ef.Backend) -> None:
+def check_errors_reach_the_caller(backend: ef.Backend, cases: Cases) -> None:
     """A task's exception keeps its type."""
     blocks = [np.full(3, value) for value in (1.0, 2.0, -1.0, 4.0)]
 
@@ -59,7 +59,7 @@ def check_errors_reach_the_caller(backend: ef.Backend) -> None:
         require(backend.run(program, np.ones(3)), backend, "swallowed an exception")
 
 
-def check_teams_keep_state_and_mail(backend: ef.Backend) -> None:
+def check_teams_keep_state_and_mail(backend: ef.Backend, cases: Cases) -> None:
     """Members remember between steps, and get what was posted to them."""
 
     def program(shared: Any) -> list[list[float]]:
@@ -71,7 +71,7 @@ def check_teams_keep_state_and_mail(backend: ef.Backend) -> None:
     require(totals == [[0, 1, 2], [2, 1, 3], [5, 3, 4]], backend, "lost a member's state or mail")
 
 
-def check_equals_serial(backend: ef.Backend) -> None:
+def check_equals_serial(backend: ef.Backend, cases: Cases) -> None:
     """A run gives the serial result."""
     for space in (ef.Binary(60), ef.Real(-1, 1, size=20)):
         serial, other = (

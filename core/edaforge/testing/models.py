@@ -1,112 +1,122 @@
-"""Checks on learners, samplers and scores, outside a run."""
+"""Checks on learners, their models and scores, outside a run."""
 
-import copy
-import itertools
 import pickle
-from collections.abc import Iterator
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import edaforge as ef
-from edaforge.testing.cases import require, spaces_for
+from edaforge.testing.cases import Cases, accepts, fail, faults_reported, require, title_of
+from edaforge.testing.distributions import (
+    data_sets,
+    has_measure,
+    learned,
+    merit,
+    selected_rows,
+    weighted_rows,
+)
 
 
-def _data_sets(space: Any) -> Iterator[tuple[str, np.ndarray]]:
-    rows = space.sample(200, np.random.default_rng(5))
-    yield "random rows", rows
-    yield "identical rows", np.repeat(rows[:1], 50, axis=0)
-    yield "two distinct rows", np.tile(rows[:2], (30, 1))
-    yield "fewer rows than variables", rows[:3]
-    yield "one row", rows[:1]
-
-
-def _context(space: Any, data: np.ndarray) -> ef.Context:
-    """As in a run whose first generation was `data`."""
-    rows = ef.Population(data.copy(), data[:, 0] + 0.5 * data[:, -1], np.zeros(len(data)))
-    context = ef.Context(space, generation=1, population_size=len(rows), nfev=len(rows))
-    context.population = context.selected = context.offspring = rows
-    context.best, context.journal = rows.best(1), ef.Journal(space)
-    context.archive.add(rows)
-    return context
-
-
-def _learned(learner: Any, data: np.ndarray, space: Any) -> Any:
-    return copy.deepcopy(learner).learn(data, space, _context(space, data))
-
-
-def check_learns_from_any_rows(learner: ef.Learner) -> None:
+def check_learns_from_any_rows(learner: ef.Learner, cases: Cases) -> None:
     """A converged population gives a valid model, and the data is left as it was."""
-    import networkx as nx
-
-    for space in spaces_for(learner):
-        for label, data in _data_sets(space):
+    for space in cases.row_spaces:
+        for label, data in data_sets(space):
             given = data.copy()
-            model = _learned(learner, given, space)
-            require(np.array_equal(given, data), learner, "changed its data")
-            require(isinstance(model, ef.Model), learner, "returned no Model")
-            require(model.family == learner.model_family(space), learner, "misstates model_family")
-            scores = np.asarray(model.log_probability(data))
+            with faults_reported(f"{title_of(learner)} failed on {label} of {space}"):
+                model = learned(learner, space, given)
+                require(np.array_equal(given, data), learner, "changed its data")
+                _check_declared(learner, model, space)
+                scores = np.asarray(model.log_probability(data))
+                _check_graph(learner, model, label)
             require(scores.shape == (len(data),), learner, "gives no log-probability per row")
             require(np.isfinite(scores).all(), learner, f"makes its own data impossible: {label}")
-            graph = model.to_networkx()
-            require(len(graph) == space.n, learner, "has edges to variables that do not exist")
-            acyclic = not model.directed or nx.is_directed_acyclic_graph(graph)
-            require(acyclic, learner, f"learned a cycle from {label}")
 
 
-def check_model_is_a_distribution(learner: ef.Learner) -> None:
-    """A Bayesian network's probabilities sum to 1, and no solution is impossible."""
-    space = ef.Categorical([2, 3, 2])
-    if not learner.works_on("discrete") or learner.model_family(space) != "bayesian-network":
-        return
-    every = np.array(list(itertools.product(*map(range, space.states))))
-    model = _learned(learner, np.tile(every[[0, 0, 7]], (20, 1)).astype(space.dtype), space)
-    probability = np.exp(model.log_probability(every))
-    require(np.isclose(probability.sum(), 1), learner, "has probabilities that do not sum to 1")
-    require(probability.all(), learner, "makes a solution impossible")
+def _check_declared(learner: ef.Learner, model: Any, space: ef.Space) -> None:
+    require(isinstance(model, ef.Model), learner, "returned no Model")
+    require(getattr(model, "space", None) == space, learner, "must set its model's `space`")
+    require(hasattr(model, "family"), learner, "must give its model's class a `family`")
+    declared = learner.model_family(space)
+    fault = f"misstates model_family: that says '{declared}', but the model's is '{model.family}'"
+    require(model.family == declared, learner, fault)
 
 
-def check_model_pickles(learner: ef.Learner) -> None:
-    """Results cross process boundaries with their models."""
-    for space in spaces_for(learner):
-        _, data = next(_data_sets(space))
-        model = _learned(learner, data, space)
-        twin = pickle.loads(pickle.dumps(model))
-        same = np.array_equal(model.log_probability(data), twin.log_probability(data))
-        require(same, learner, "has a model that changes when it is pickled")
+def _check_graph(learner: ef.Learner, model: ef.Model, label: str) -> None:
+    import networkx as nx
+
+    edges = model.edges()
+    is_table = isinstance(edges, np.ndarray) and edges.shape[1:] == (2,)
+    require(is_table, learner, "has a model whose edges are not an array of shape (edges, 2)")
+    exist = np.isin(edges, np.arange(model.space.n)).all()
+    require(exist, learner, "has edges to variables that do not exist")
+    acyclic = not model.directed or nx.is_directed_acyclic_graph(nx.DiGraph(edges.tolist()))
+    require(acyclic, learner, f"learned a cycle from {label}")
 
 
-def check_samples_stay_in_the_space(sampler: ef.Sampler) -> None:
-    """It gives rows inside the space, and the same ones for one seed."""
-    partners = [ef.plugin(name) for name in (*sampler.companions, "bic")]
-    learner = next(part for part in partners if part.kind == "learner")
-    for space in spaces_for(sampler):
-        for label, data in _data_sets(space):
-            model = _learned(learner, data, space)
-            first, second = (
-                copy.deepcopy(sampler).sample(model, 20, 7, _context(space, data)) for _ in range(2)
-            )
-            try:
-                space.check(first, f"its samples after {label}")
-            except ef.InputError as error:
-                require(False, sampler, f"left the space: {error}".rstrip("."))
-            require(np.array_equal(first, second), sampler, "gave two samples for one seed")
+def check_model_is_a_distribution(learner: ef.Learner, cases: Cases) -> None:
+    """Its probabilities sum to 1, and it favours rows like its data."""
+    for space in cases.row_spaces:
+        selected = selected_rows(space)
+        model = learned(learner, space, selected)
+        if model.is_normalised and has_measure(space):
+            _check_total(learner, model)
+        other = learned(learner, space, selected_rows(space, -1))
+        preference = np.subtract(*(each.log_probability(selected.x) for each in (model, other)))
+        favours = np.nan_to_num(preference).clip(-50, 50)[merit(space, selected.x) > 0].mean() > 0
+        require(favours, learner, "has a model that does not follow its data")
+    small = ef.Categorical([2, 3, 2])
+    if ef.Categorical([3, 2, 1, 4, 5, 3, 4, 4]) in cases.row_spaces and accepts(learner, small):
+        converged = np.array([[0, 0, 0], [0, 0, 0], [1, 0, 1]] * 20, small.dtype)
+        if (model := learned(learner, small, converged)).is_normalised:
+            _check_total(learner, model)
 
 
-def check_prefers_the_true_parent(score: ef.Score) -> None:
+def _check_total(learner: ef.Learner, model: ef.Model) -> None:
+    if (weighted := weighted_rows(model)) is None:
+        fail(learner, f"has no case to sum over: give {model.space} a cardinality, or fewer rows")
+    total = weighted.weights.sum()
+    tolerance = 1e-6 if weighted.is_exact else 0.01 + min(5 * weighted.error, 0.4)
+    fault = f"has probabilities that do not sum to 1, but to {total:.4g}, on {model.space}"
+    require(abs(total - 1) <= tolerance, learner, fault)
+    is_open = model.family != ef.BayesianNetwork.family or weighted.weights.all()
+    require(is_open, learner, "makes a solution impossible")
+
+
+def check_model_is_storable(learner: ef.Learner, cases: Cases) -> None:
+    """Results cross process boundaries with their models, and runs store them."""
+    for space in cases.row_spaces:
+        _, data = next(data_sets(space))
+        model = learned(learner, space, data)
+        scores = model.log_probability(data)  # which may fill caches
+        with tempfile.TemporaryDirectory() as folder:
+            ef.save_model(model, file := Path(folder) / "model.npz")
+            twins = {"stored": ef.load_model(file), "pickled": pickle.loads(pickle.dumps(model))}
+        for way, twin in twins.items():
+            same = np.array_equal(scores, twin.log_probability(data))
+            same &= np.array_equal(model.edges(), twin.edges())
+            require(same, learner, f"has a model that changes when it is {way}")
+
+
+def check_prefers_the_true_parent(score: ef.Score, cases: Cases) -> None:
     """A variable's copy is a better parent than noise, and converged data has a finite score."""
     rng = np.random.default_rng(2)
-    for space in (ef.Binary(3), ef.Real(0, 1, size=3)):
-        if score.works_on(space.domain):
-            data = space.sample(300, rng)
+    mixed = ef.Mixed.of(ef.Binary(3))
+    triples = {"discrete": ef.Binary(3), "real": ef.Real(0, 1, size=3), "mixed": mixed}
+    for space in {triples.get(space.domain, space): None for space in cases.row_spaces}:
+        data = space.sample(300, rng)
+        if space.domain in triples:
             data[:250, 0] = data[:250, 1]
             informed, misled = (score.local(data, space, 0, (parent,)) for parent in (1, 2))
             require(informed > misled, score, "must be higher for a better parent")
-            converged = score.local(np.repeat(data[:1], 20, axis=0), space, 0, (1, 2))
-            require(np.isfinite(converged), score, "is not finite on identical rows")
+        converged = score.local(np.repeat(data[:1], 20, axis=0), space, 0, (1, 2))
+        require(np.isfinite(converged), score, "is not finite on identical rows")
 
 
-LEARNER_CHECKS = (check_learns_from_any_rows, check_model_is_a_distribution, check_model_pickles)
-SAMPLER_CHECKS = (check_samples_stay_in_the_space,)
+LEARNER_CHECKS = (
+    check_learns_from_any_rows,
+    check_model_is_a_distribution,
+    check_model_is_storable,
+)
 SCORE_CHECKS = (check_prefers_the_true_parent,)

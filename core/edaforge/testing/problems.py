@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 import edaforge as ef
+from edaforge.run.arguments import objectives_of
 from edaforge.spaces.encoding import encoding_of
-from edaforge.testing.cases import require
+from edaforge.testing.cases import Cases, require
+from edaforge.testing.partners import with_partners
 
 _ROWS = 12
 
@@ -18,16 +20,18 @@ def _cases(problem: ef.Problem) -> tuple[np.ndarray, Any, np.ndarray]:
     return rows, encoding.decode(rows), np.asarray(problem.evaluate(encoding.decode(rows)), float)
 
 
-def check_one_value_per_row(problem: ef.Problem) -> None:
+def check_one_value_per_row(problem: ef.Problem, cases: Cases) -> None:
     """A row's value does not depend on the rows beside it."""
     _, solutions, values = _cases(problem)
-    require(values.shape == (_ROWS,), problem, f"returned shape {values.shape} for {_ROWS} rows")
+    count = len(objectives_of(None, None, problem))
+    shape = (_ROWS,) if count == 1 else (_ROWS, count)
+    require(values.shape == shape, problem, f"returned shape {values.shape} for {_ROWS} rows")
     alone = np.array([problem.evaluate_one(x) for x in solutions], float)
     same = np.allclose(alone, values, rtol=1e-9, atol=0, equal_nan=True)
     require(same, problem, "gives a row another value when it is alone")
 
 
-def check_compiled_promise(problem: ef.Problem) -> None:
+def check_compiled_promise(problem: ef.Problem, cases: Cases) -> None:
     """A compiled problem takes the storage type, leaves it unchanged, and ignores block sizes."""
     if not problem.compiled:
         return
@@ -38,7 +42,7 @@ def check_compiled_promise(problem: ef.Problem) -> None:
     require(np.array_equal(in_blocks, values), problem, "depends on the type or size of a block")
 
 
-def check_terms_match_the_values(problem: ef.Problem) -> None:
+def check_terms_match_the_values(problem: ef.Problem, cases: Cases) -> None:
     """On feasible rows, the terms sum to the cost."""
     if (terms := problem.terms()) is None:
         return
@@ -50,11 +54,12 @@ def check_terms_match_the_values(problem: ef.Problem) -> None:
     require(same, problem, "has terms that do not sum to the cost to minimise")
 
 
-def check_runs_within_its_optimum(problem: ef.Problem) -> None:
+def check_runs_within_its_optimum(problem: ef.Problem, cases: Cases) -> None:
     """A short run ends with a true value, which does not beat the stated optimum."""
-    result = ef.optimize(problem, plugins="univariate", population=12, generations=3, rng=1)
-    value = problem.evaluate_one(result.x)
-    require(np.isclose(value, result.fun, equal_nan=True), problem, "is not repeatable")
+    parts = with_partners(ef.plugin("truncation"), encoding_of(problem.space).space)
+    result = ef.optimize(problem, plugins=parts, population=12, generations=3, rng=1)
+    value = (problem.evaluate_one if result.front is None else problem.evaluate)(result.x)
+    require(np.allclose(value, result.fun, equal_nan=True), problem, "is not repeatable")
     if problem.optimum is not None and result.feasible:
         gain = result.fun - problem.optimum
         beaten = gain > 0 if problem.direction == "maximize" else gain < 0

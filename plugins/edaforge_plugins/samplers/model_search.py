@@ -20,6 +20,7 @@ class ModelSearch(ef.Sampler):
 
     domains = ("discrete",)
     models = (ef.FactorGraph.family,)
+    follows_model = False
     companions = ("fitness-network",)
     remembers = ("_finder",)
 
