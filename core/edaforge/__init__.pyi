@@ -3,6 +3,7 @@ from .comparison import compare as compare
 from .comparison import load_comparison as load_comparison
 from .data.fronts import spread_out as spread_out
 from .data.fronts import unit_costs as unit_costs
+from .data.graphs import Graphs as Graphs
 from .data.history import History as History
 from .data.journal import Journal as Journal
 from .data.measurements import Outcome as Outcome

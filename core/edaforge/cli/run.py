@@ -86,7 +86,7 @@ def _run(plugins: Sequence[Plugin], values: dict[str, Any]) -> Result:
     settings = build_options(Settings, _take(values, Settings), "the run")
     keywords = values | vars(settings)
     keywords["rng"] = keywords.pop("seed")
-    for flag in ("noisy", "asynchronous"):
+    for flag in ("noisy", "asynchronous", "keep_graphs"):
         if not keywords[flag]:
             del keywords[flag]  # a resumed run keeps its own
     watched = any(part.kind == "observer" for part in parts)  # which may print by itself

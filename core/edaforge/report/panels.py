@@ -7,9 +7,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from edaforge import plots
 from edaforge.plots import canvas
 from edaforge.plots.graphs import layout_of
+from edaforge.plots.matching import pair_codes
 from edaforge.storage import StoredRun
 
 _STYLE = {
@@ -65,6 +68,7 @@ def panels_by_section(run: StoredRun) -> dict[str, list[Panel]]:
         ],
         "Belief propagation": _lbp_panels(run),
         "Learned graph": _graph_panels(run),
+        "Graphs over time": _structure_panels(run),
         "Time": [
             Panel(
                 "By phase",
@@ -107,6 +111,8 @@ def _graph_panels(run: StoredRun) -> list[Panel]:
             f"The last generation's model has {found:,} of the {found + len(match.missed):,} "
             f"true interactions, and {len(match.extra):,} other edges."
         )
+    if run.result.graphs is None:
+        caption += " With keep_graphs, a report shows those of all generations."
     drawn = (model, truth, run.labels)
     if layout_of(model, truth) is None:
         other = Panel("Neighbours", "Of each variable.", partial(plots.degrees, model))
@@ -118,3 +124,22 @@ def _graph_panels(run: StoredRun) -> list[Panel]:
         )
     network = Panel("Dependences", caption, partial(plots.graph, *drawn))
     return [panel._replace(inches=_SQUARE) for panel in (network, other)]
+
+
+def _structure_panels(run: StoredRun) -> list[Panel]:
+    kept, truth = run.result.graphs, run.interactions
+    if not kept:
+        return []
+    caption = f"Over the models of {len(kept):,} generations."
+    if truth is not None and len(true := pair_codes(truth, kept.n)):
+        is_true = np.isin(kept.frequencies()[0] @ (kept.n, 1), true)
+        caption += (
+            f" Of the {len(true):,} true interactions, {is_true.sum():,} were learned at some "
+            f"time, and {is_true[: len(true)].sum():,} are among the {len(true):,} commonest edges."
+        )
+    often = partial(plots.edge_frequencies, run.result, truth, run.labels)
+    counts = partial(plots.edges_by_generation, run.result, truth)
+    return [
+        Panel("How often each edge was learned", caption, often, _SQUARE),
+        Panel("Edges by generation", "They fade as a population converges.", counts, _SQUARE),
+    ]

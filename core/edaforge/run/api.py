@@ -63,6 +63,7 @@ class Keywords(TypedDict, total=False):
     timeout: float | None
     failure: Literal["stop", "worst"] | None
     progress: bool
+    keep_graphs: bool
 
 
 # What other libraries call our keywords.
@@ -126,6 +127,7 @@ def optimize(
         timeout: Seconds after which a call fails. The objective then runs in another process.
         failure: Whether a call that raises, times out or crashes stops the run, or ranks worst.
         progress: Show a progress bar on standard error.
+        keep_graphs: Keep the graph of each generation's model, as `result.graphs`.
 
     An exception that ends the run, Ctrl-C included, carries the result so far as `error.result`.
     """

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from edaforge.data.blocks import Block, size_of
 from edaforge.data.evaluations import Evaluations
 from edaforge.data.front_table import Front
+from edaforge.data.graphs import Graphs
 from edaforge.data.history import History
 from edaforge.data.population import Population
 from edaforge.plugin.choosing import describe_plugin
@@ -45,6 +46,13 @@ class Results:
         ran = [*filter(None, [problem]), *parts.plugins, self._context.backend]
         self._plugins = [describe_plugin(part) for part in ran]
         self._busy_before = self._context.backend.busy_seconds()
+        self.graphs: Graphs | None = None
+
+    def keep_graph(self) -> None:
+        """Add the graph of the generation that has just ended, if it has a model."""
+        generation, model = self._context.generation - 1, self._coordinator.status.model
+        if self.graphs is not None and model is not None and self.graphs.is_due(generation):
+            self.graphs = self.graphs.with_graph(generation, model.edges())
 
     def so_far(self, best: Population | None, standing: Standing) -> Result:
         """With the evaluations of the open batches, which `best` has taken in."""
@@ -97,6 +105,7 @@ class Results:
             evaluations=evaluations,
             remarks=list(standing.remarks),
             model=None if model is None else model.with_encoding(encoding),
+            graphs=self.graphs,
             front=front,
             reference=None if reference is None else objectives.sign * reference,
         )

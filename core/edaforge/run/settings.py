@@ -31,6 +31,7 @@ class Settings:
     failure: Literal["stop", "worst"] | None = option(
         None, "Whether a failed call stops the run (stop), or ranks worst (worst)."
     )
+    keep_graphs: bool = option(False, "Keep the graph of each generation's model.")
 
     def __post_init__(self) -> None:
         targets = self.target if isinstance(self.target, list) else [self.target or 0.0]

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from edaforge.data.evaluations import Evaluations
 from edaforge.data.front_table import Front
 from edaforge.data.fronts import compromise_position
+from edaforge.data.graphs import Graphs
 from edaforge.data.history import History
 from edaforge.data.objectives import Objectives
 from edaforge.data.population import Population
@@ -71,6 +72,8 @@ class Result:
     front: Front | None = field(default=None, repr=False)
     #: The values up to which the history measures the front's hypervolume.
     reference: np.ndarray | None = field(default=None, repr=False)
+    #: With `keep_graphs`, the graph of each generation's model.
+    graphs: Graphs | None = field(default=None, repr=False)
 
     def compromise(self, weights: ArrayLike | None = None) -> Solution:
         """The solution on the front whose worst loss is least.
@@ -96,7 +99,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """All but the tables and the model, as strict JSON data: a non-finite number is None."""
-        left_out = {"history", "model", "evaluations", "front"}
+        left_out = {"history", "model", "graphs", "evaluations", "front"}
         left_out |= {"reference"} if isinstance(self.direction, str) else set()
         names = [item.name for item in fields(self) if item.name not in left_out]
         return finite_json({name: plain(getattr(self, name)) for name in names})

@@ -11,6 +11,7 @@ import numpy as np
 from edaforge.data.blocks import Block, joined, population_in, size_of
 from edaforge.data.evaluations import Evaluations
 from edaforge.data.front_table import Front
+from edaforge.data.graphs import Graphs
 from edaforge.data.history import History
 from edaforge.data.journal import Journal
 from edaforge.data.objectives import Objectives
@@ -107,4 +108,6 @@ def result_from(stored: Mapping[str, Any], history: History) -> Result:
     """Without its evaluations. Fields that this version lacks are passed over."""
     names = {item.name for item in dataclasses.fields(Result)} & stored.keys()
     known: dict[str, Any] = {name: stored[name] for name in names} | {"history": history}
+    if known.get("graphs"):
+        known["graphs"] = Graphs.from_stored(known["graphs"])
     return Result(**known)

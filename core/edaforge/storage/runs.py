@@ -54,6 +54,7 @@ def write_checkpoint(
     result, journal = record.result, record.journal
     history = {"columns": result.history.columns, "table": result.history.table}
     summary = vars(result) | {"x": _plain_solution(result.x), "history": history}
+    summary["graphs"] = None if result.graphs is None else result.graphs.stored()
     del summary["evaluations"], summary["front"]
     row_bytes = journal.early_x.shape[1] * journal.early_x.itemsize
     is_small = len(journal) * (row_bytes + 40) <= MOST_COPIED_BYTES
