@@ -56,6 +56,11 @@ class Growing(Restarting):
         wrapper.parts = [search]
         return wrapper
 
+    def ask(self, count: int, context: ef.Context) -> ef.Proposal:
+        if not self.attempt.number and not self._first_size:
+            self._first_size = self._large_size = self.search.status(context).population_size
+        return super().ask(count, context)
+
     def has_stalled(self, context: ef.Context) -> bool:
         if self.options.patience is not None:
             return super().has_stalled(context)
@@ -63,8 +68,6 @@ class Growing(Restarting):
 
     def next_population(self, size: int, context: ef.Context) -> int:
         attempt = self.attempt
-        if not attempt.number:
-            self._first_size = self._large_size = size
         if attempt.population or not attempt.number:
             self._large_cost = attempt.spent
         else:

@@ -64,12 +64,14 @@ class Gaussian:
         growth = self._follow_paths(move, shift, weights)
 
         squares = steps * steps
+        lengths = squares.sum(axis=1)
+        growth += weights.length_rate * float(weights.mean_weights @ lengths - lengths.mean()) / n
         spread = weights.spread_weights
         if foreign is not None:
             spread = np.where(foreign, weights.mean_weights, spread)
         total = float(spread.sum())
         # Steps count by direction alone, so that no long, bad one wipes a variance out.
-        spread = spread * (n / (squares.sum(axis=1) + 1e-300)) if n > 1 else spread
+        spread = spread * (n / (lengths + 1e-300)) if n > 1 else spread
         paths = self.shape.whiten(self.paths[1:])
         own = rate(n, count, 1)
         change = own.from_samples * (spread @ squares - total) + own.from_path * (paths[0] ** 2 - 1)

@@ -23,8 +23,9 @@ class Draw:
     starts: int
     jumps: int = 0
     centre: np.ndarray | None = None
-    #: Whether the first row is a fitted model's minimum.
+    #: Whether the first row is a fitted model's minimum, and the last before the samples the centre.
     has_trial: bool = False
+    has_centre: bool = False
 
 
 @ef.storable

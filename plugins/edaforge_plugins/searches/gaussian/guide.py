@@ -12,7 +12,7 @@ from edaforge_plugins.searches.gaussian.shape import Shape
 
 MAX_TERMS = 1100  # of a quadratic that is worth its fit
 WORK_PER_EVALUATION = 2e6  # multiplications that fitting may take
-LONGEST_PAUSE = 16  # times the usual gap between fits
+LONGEST_PAUSE = 64  # times the usual gap between fits
 TRUSTED = 0.7  # the least trust at which a step is proposed
 MOST_RESHAPING = 1e3  # the largest ratio of curvatures that one fit is believed about
 _EXACT = 1e-10
@@ -111,7 +111,7 @@ class Guide:
         self.hessian = None
 
     def _back_off(self) -> None:
-        self.pause = min(1.25 * self.pause, LONGEST_PAUSE)
+        self.pause = min(1.4 * self.pause, LONGEST_PAUSE)
 
 
 def lowest_within(gradient: np.ndarray, hessian: np.ndarray, radius: float) -> np.ndarray:

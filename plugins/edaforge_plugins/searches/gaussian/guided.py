@@ -57,7 +57,7 @@ class GuidedGaussian(AdaptiveGaussian):
 
     def _add_leading_rows(self, draw: Draw, model: GroupedGaussian, context: ef.Context) -> None:
         super()._add_leading_rows(draw, model, context)
-        if self._guide is None:
+        if self._guide is None or self._sizing.growth > 1:
             return
         row = self._guide.propose(self.parts[1], model, self._size, context)
         if row is not None:

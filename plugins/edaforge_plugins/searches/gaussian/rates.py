@@ -35,6 +35,9 @@ class Ranks(NamedTuple):
     selected_mirrored: float
     step_decay: float
     step_damping: float
+    #: How fast the step size follows the lengths of the better steps. In a large generation the
+    #: path is long even at a minimum, and alone would keep the Gaussian wide.
+    length_rate: float
 
 
 def default_population(n: int) -> int:
@@ -55,7 +58,9 @@ def ranks(n: int, count: int) -> Ranks:
     decay = (selected + 2) / (n + selected + 5)
     damping = 1 + decay + 2 * max(0.0, math.sqrt(max(selected - 1, 0) / (n + 1)) - 1)
     mirrored = selected / (1 - (selected - 1) / (count - 1))
-    return Ranks(better, better + negative * worse, selected, mirrored, decay, damping)
+    surplus = max(count - default_population(n), 0)
+    length_rate = surplus / (surplus + 4 * n)
+    return Ranks(better, better + negative * worse, selected, mirrored, decay, damping, length_rate)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -17,12 +17,13 @@ from edaforge_plugins.searches.gaussian.model import LONGEST_STEP, GroupedGaussi
 from edaforge_plugins.searches.gaussian.progress import Progress
 from edaforge_plugins.searches.gaussian.rates import default_population, ranks
 from edaforge_plugins.searches.gaussian.shape import Shape
+from edaforge_plugins.searches.gaussian.sizing import Sizing
 
-WIDEST_STEP = 0.5  # as a share of the range; folding makes a wider Gaussian uniform
+WIDEST_STEP = 0.3  # as a share of the range; folding makes a wider Gaussian uniform
 NEARBY = 0.25  # the first step from x0, as a share of the usual one
 POLISH = 0.01  # the same from a row that another search has found
 MOST_CLOSINGS = 12  # generations in which the step from a given start may be cut to a third
-GENERATIONS_PER_CENTRE = 10  # between evaluations of the centre itself
+GENERATIONS_PER_CENTRE = 5  # between evaluations of the centre itself
 MOST_GENERATIONS_PENDING = 4
 MOST_NUMBERS = 1 << 22  # in one proposal
 
@@ -37,7 +38,7 @@ class AdaptiveGaussian(ef.Search):
 
     domains = ("real", "mixed")
     remembers: ClassVar[tuple[str, ...]] = (
-        *("_gaussian", "_choices", "_progress", "_model", "_latest", "_size", "_starts"),
+        *("_gaussian", "_choices", "_progress", "_model", "_latest", "_sizing", "_starts"),
         *("_pool", "_pending", "_most_pending", "_start_cost", "_earlier_best", "_is_finished"),
     )
 
@@ -68,7 +69,7 @@ class AdaptiveGaussian(ef.Search):
         self._pool: list[Generation] = []
         #: Its samples that have no outcome yet, now and at the most since the last generation.
         self._pending = self._most_pending = 0
-        self._size = self._starts = 0
+        self._sizing, self._starts = Sizing(0), 0
         #: The cost of the row that it started on, until samples come close to it.
         self._start_cost: float | None = None
         #: The run's best row when it began, which is not one for it to polish.
@@ -85,8 +86,14 @@ class AdaptiveGaussian(ef.Search):
     def prepare(self, setting: ef.Setting) -> None:
         self._box = Box(setting.space)  # type: ignore[arg-type]
         self._usual_size = default_population(self._box.n + len(self._box.choices))
-        self._size, self._restarts = setting.population or self._usual_size, setting.restarts
-        self._is_planned_small = self._size <= self._usual_size
+        size, self._restarts = setting.population or self._usual_size, setting.restarts
+        self._is_small_restart = self._restarts > 0 and size <= self._usual_size
+        is_given = setting.population is not None and not setting.restarts
+        self._sizing = Sizing(size, can_grow=not (is_given or self._is_small_restart))
+
+    @property
+    def _size(self) -> int:
+        return self._sizing.size
 
     def status(self, context: ef.Context) -> ef.Status:
         has_begun = self._model is not None
@@ -141,8 +148,9 @@ class AdaptiveGaussian(ef.Search):
         """With many variables, or with noise, the centre is far better than any sample round it."""
         left = (context.max_evaluations or math.inf) - context.nfev
         is_due = self._progress.generations % GENERATIONS_PER_CENTRE == GENERATIONS_PER_CENTRE - 1
+        is_due |= self._sizing.has_seen_bumps or self._sizing.growth > 1
         if context.noisy or is_due or left <= 2 * max(self._size, context.in_flight):
-            draw.rows = np.vstack((model.likeliest_row, draw.rows))
+            draw.rows, draw.has_centre = np.vstack((model.likeliest_row, draw.rows)), True
 
     def tell(self, outcomes: ef.Outcomes, context: ef.Context) -> None:
         draw: Draw = outcomes.memo
@@ -154,7 +162,11 @@ class AdaptiveGaussian(ef.Search):
         self._pending -= len(draw.steps)
         self._pool.append(Generation.of(outcomes, self._model))
         self._observe(self._pool[-1].samples)
-        if not self._pending and self._gathered() >= self._size:
+        size = self._size
+        if draw.has_centre and self._pool[-1].is_paired:
+            centre = outcomes.evaluated.take(slice(draw.has_trial, draw.has_trial + 1))
+            self._sizing.check(centre, self._pool[-1].samples, context)
+        if not self._pending and self._gathered() >= size:
             self._learn_from_pool(context)
         if draw.starts == self._starts:
             self._follow_others(outcomes, context)
@@ -168,7 +180,7 @@ class AdaptiveGaussian(ef.Search):
         step, best = self.options.step, told.best(1).x[0]
         if not self._restarts and context.x0 is not None and context.best:
             self._begin_on_best(context)
-        elif self._restarts and self._is_planned_small:
+        elif self._is_small_restart:
             self._begin(best, step * 10 ** context.rng.uniform(-1.5, 0), 0.0, context)
         elif len(told) < 2:
             self._begin(best, step, 0.0, context)
@@ -276,7 +288,7 @@ class AdaptiveGaussian(ef.Search):
         is_new = not earlier or ef.is_better(cost, violation, earlier.cost, earlier.violation)[0]
         if is_new and self._progress.trails(violation, cost):
             self._is_finished, self._earlier_best = False, best
-            self._size = min(self._size, self._usual_size)
+            self._sizing = Sizing(min(self._size, self._usual_size), can_grow=False)
             self._begin(best.x[0], POLISH * self.options.step, 1.0, context)
 
     def _follow_others(self, outcomes: ef.Outcomes, context: ef.Context) -> None:
