@@ -7,6 +7,7 @@ import numpy as np
 import edaforge as ef
 
 MOST_STRETCH = 3.0  # the log of the factor by which a transform's slope may change in one step
+AGREEING_STEPS = 10
 _MOST_ACTIVE_SETS = 12
 
 
@@ -22,19 +23,19 @@ class Curvature:
         self.steps, self.changes = np.empty((0, n)), np.empty((0, n))
         #: A measured inverse Hessian R Rᵀ, in any unit, as R. The steps then refine that one.
         self.root: np.ndarray | None = None
-        self._last_stretch = 0.0
+        #: For each recent step, whether it seemed to make the cost steeper.
+        self._steepenings: list[bool] = []
 
     def stretch(self, start_slope: float, end_slope: float, change: float) -> float:
         """The factor that makes an earlier gradient comparable with the one after a step.
 
         Where the cost is a rising function of a smoother one, as a cone is of a bowl, its gradients
         are scaled by that function's slope. The factor shows in how far the `change` of cost
-        departs from the mean of the slopes at both ends. It counts as far as two steps agree on it.
+        departs from the mean of the slopes at both ends. It counts only if recent steps agree.
         """
         found = _log_stretch(end_slope / -start_slope, change / -start_slope)
-        agreed = sorted((0.0, found, self._last_stretch))[1]
-        self._last_stretch = found
-        return math.exp(agreed)
+        signs = self._steepenings = [*self._steepenings[1 - AGREEING_STEPS :], found > 0]
+        return math.exp(found) if len(signs) > 1 and len(set(signs)) == 1 else 1.0
 
     def add(self, step: np.ndarray, before: np.ndarray, after: np.ndarray, factor: float) -> None:
         """A step between two gradients. All that is older than `after` is scaled by `factor`."""

@@ -29,7 +29,11 @@ class Descent:
     probes. It ends after a few failures, or when nothing is left to gain.
     """
 
-    def __init__(self, point: np.ndarray, cost: float, low: np.ndarray, high: np.ndarray) -> None:
+    def __init__(
+        self, point: np.ndarray, cost: float, low: np.ndarray, high: np.ndarray, stretches: bool
+    ) -> None:
+        """With `stretches`, it allows for a rising transform of the cost: see `Curvature`."""
+        self._stretches = stretches
         self.point, self.cost, self._low, self._high = point, cost, low, high
         self.first_cost, self._width = cost, high - low
         #: The latest gains, and the last one before a step failed.
@@ -132,7 +136,8 @@ class Descent:
         if self._step is not None and (start_slope := float(self._gradient @ self._step)) < 0:
             end_slope = float(gradient @ self._step) / factor
             change = (self.cost - self._last_cost) / self._unit
-            factor *= self._curvature.stretch(start_slope, end_slope, change)
+            if self._stretches:
+                factor *= self._curvature.stretch(start_slope, end_slope, change)
             self._curvature.add(self._step, self._gradient, gradient, factor)
         else:
             self._curvature.changes = self._curvature.changes * factor

@@ -37,6 +37,7 @@ class QuasiNewton(ef.Search):
     domains = ("real", "mixed")
     remembers = (
         *("_descent", "_descents", "_base", "_columns", "_is_fresh", "_lowest", "_is_pending"),
+        "_fresh_starts",
         *("_polished", "_polished_at", "_ends", "_fresh_share", "_has_met_wall", "_model"),
     )
 
@@ -52,7 +53,7 @@ class QuasiNewton(ef.Search):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._descent: Descent | None = None
-        self._descents = 0
+        self._descents = self._fresh_starts = 0
         #: The row that the descent began on, the columns that it moves, and whether it was random.
         self._base, self._columns, self._is_fresh = np.empty(0), np.arange(0), False
         #: The lowest cost of its own rows in this descent, or else in the last.
@@ -90,7 +91,8 @@ class QuasiNewton(ef.Search):
 
     def _exploring(self, context: ef.Context) -> float:
         """Fresh starts take their full share only once other searches have had their chance."""
-        return self._fresh_share * min(context.nfev / (300 * context.space.n), 1)
+        ramp = min(context.nfev / (300 * context.space.n), 1)
+        return self._fresh_share * ramp / (1 + self._fresh_starts / 50)
 
     def _lead(self, descent: Descent) -> float:
         """Less after a failure, among kinks, and as a descent drags on."""
@@ -146,7 +148,11 @@ class QuasiNewton(ef.Search):
         self._columns = columns = reals[space.active(start.x)[0, reals]]
         if cost < math.inf and 0 < len(columns) <= MAX_VARIABLES:
             point, low, high = self._base[columns], space.low[columns], space.high[columns]
-            self._descent, self._lowest, self._model = Descent(point, cost, low, high), cost, None
+            # Taking a sharp ridge for a cone ends a descent, so every other fresh one does not.
+            self._fresh_starts += is_fresh
+            stretches = not (is_fresh and self._descents and self._fresh_starts % 2)
+            self._descent = Descent(point, cost, low, high, stretches)
+            self._lowest, self._model = cost, None
             self._descents += 1
             if not is_fresh:
                 self._model = _model_of(self._base, columns, self._descent, self._box)
@@ -201,6 +207,10 @@ class QuasiNewton(ef.Search):
         whole_gain = descent.first_cost - descent.cost
         is_smooth = descent.smooth_gain <= SMOOTH * whole_gain or (
             is_hopeless and not descent.failures
+        )
+        # A long first descent that gets stuck may have taken a ridge for a cone.
+        is_smooth |= not (self._fresh_starts or descent.straights) and descent.iterations > len(
+            self._columns
         )
         if is_smooth and (self._is_fresh or self._descents == 1):
             self._ends = [*self._ends[-_ENDS_KEPT:], descent.cost]
