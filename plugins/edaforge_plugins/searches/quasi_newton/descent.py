@@ -16,6 +16,7 @@ FINE, MEDIUM, COARSE = 1e-3, 1e-2, 0.2
 FIRST_SHARE = 1e-2
 LEAST_FALL = 0.01  # of what the gradient promises; a step that falls less has failed
 MOST_FAILURES = 3
+MOST_TRIALS = 10  # along a line at once
 ITERATIONS_PER_CHECK = 4
 STRAIGHT = 1e-4  # the curvature at the end of a step, as a share of the mean along it
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -50,12 +51,13 @@ class Descent:
         #: The last step, its dᵀHd, and the cost before it.
         self._step: np.ndarray | None = None
         self._size, self._last_cost = (FIRST_SHARE * FIRST_STEP) ** 2, cost
-        self._direction = np.zeros(len(point))
+        self._usual_length = FIRST_STEP * math.sqrt(len(point))
         #: One of these two is under way.
         self._probes: Probes | None = None
         self._line: Line | None = None
+        #: The lowest point along the line, and its cost.
+        self._lowest = point, cost
         self._stencils: list[Stencil] = []
-        self._lengths = np.empty(0)
         self._probe()
 
     @property
@@ -63,10 +65,10 @@ class Descent:
         return self._line is not None
 
     def ask(self, count: int) -> np.ndarray:
-        """The points that it needs next: a gradient's probes, or `count` along a line."""
+        """The points that it needs next: a gradient's probes, or up to `count` along a line."""
         if self._line is not None:
-            self._lengths = self._line.trials(count)
-            return self._points(self._lengths[:, None] * self._direction, self.point)
+            lengths = self._line.trials(min(count, MOST_TRIALS))
+            return self._points(lengths[:, None] * self._line.direction, self.point)
         assert self._probes is not None
         steps = self._probes.both_ways() if self.failures else self._probes.steps
         if self._step is not None and self.iterations % ITERATIONS_PER_CHECK == 0:
@@ -79,10 +81,10 @@ class Descent:
         """Take the costs of what `ask` gave."""
         with np.errstate(all="ignore"):
             try:
-                if self._line is None:
-                    self._take_gradient(points, costs)
+                if self._line is not None:
+                    self._take_trials(self._line, points, costs)
                 else:
-                    self._take_trials(self._line, costs)
+                    self._take_gradient(points, costs)
             except np.linalg.LinAlgError:  # floats no longer tell the probes apart
                 self.is_over = True
 
@@ -144,10 +146,7 @@ class Descent:
         self._gradient, self._unit = gradient, unit
 
     def _aim(self) -> None:
-        length = FIRST_STEP * math.sqrt(len(self.point))
-        if self.iterations:
-            length = 2 * float(np.linalg.norm(self._direction))
-        inverse = self._curvature.inverse(self._gradient, length)
+        inverse = self._curvature.inverse(self._gradient, self._usual_length)
         inverse.flat[:: len(inverse) + 1] *= 1 + 1e-12  # keeps it positive through rounding
         np.linalg.cholesky(inverse)
         direction = bounded_step(self._gradient, inverse, *self._room())
@@ -156,23 +155,21 @@ class Descent:
             self.smooth_gain = self.smooth_gain if self.failures else 0.0
             self.is_over = True
             return
-        self.inverse, self._direction, self._size = inverse, direction, promise
-        self._probes, self._line, self._step = None, Line(), None
-        self._trial_costs: list[float] = []
+        self.inverse, self._size, self._step = inverse, promise, None
+        self._probes, self._line = None, Line(direction)
+        self._lowest = self.point, self.cost
 
-    def _take_trials(self, line: Line, costs: np.ndarray) -> None:
-        changes = (costs - self.cost) / (self._unit * self._size)
-        self._trial_costs += costs.tolist()
-        if not line.tell(self._lengths.tolist(), changes.clip(-1e100, 1e100).tolist()):
+    def _take_trials(self, line: Line, points: np.ndarray, costs: np.ndarray) -> None:
+        if costs.min() < self._lowest[1]:
+            self._lowest = points[costs.argmin()], float(costs.min())
+        changes = (costs - self.cost) / self._unit / self._size
+        if not line.tell(changes.clip(-1e100, 1e100).tolist()):
             return
         length, change = line.lengths[line.best], line.changes[line.best]
         if length:
-            point = self._points(length * self._direction, self.point)
-            self._step, self._direction = (
-                (point - self.point) / self._width,
-                length * self._direction,
-            )
-            self._last_cost, self.point, self.cost = self.cost, point, min(self._trial_costs)
+            self._step = (self._lowest[0] - self.point) / self._width
+            self._usual_length = 2 * math.hypot(*self._step)
+            self._last_cost, (self.point, self.cost) = self.cost, self._lowest
             self.gains = [*self.gains[-2:], self._last_cost - self.cost]
             self.iterations += 1
         if change < -LEAST_FALL * length:

@@ -10,7 +10,7 @@ import edaforge as ef
 TOLERANCE = 0.15  # of the step's length
 MOST_ROUNDS = 8
 LONGEST_GROWTH, SHORTEST_CUT = 4.0, 0.1  # of the step, in one round
-_SPACING = 1.3  # between the lengths that are tried at once
+_SPACING = 1.5  # between the lengths that are tried at once
 
 
 @ef.storable
@@ -20,7 +20,9 @@ class Line:
     A trial costs one evaluation and a gradient costs n, so it pays to find the minimum closely.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, direction: np.ndarray) -> None:
+        #: The step of length 1.
+        self.direction = direction
         self.lengths, self.changes = [0.0], [0.0]
         self._guess, self._rounds = 1.0, 0
 
@@ -33,15 +35,18 @@ class Line:
         """The lengths to try next, round the best guess."""
         return self._guess * _SPACING ** (np.arange(count) - count // 2)
 
-    def tell(self, lengths: list[float], changes: list[float]) -> bool:
-        """Take trials in. Returns whether the search is over."""
+    def tell(self, changes: list[float]) -> bool:
+        """Take in φ at the `trials`. Returns whether the search is over."""
+        lengths = self.trials(len(changes)).tolist()
         for length, change in zip(lengths, changes, strict=True):
             if length not in self.lengths:
                 place = bisect.bisect(self.lengths, length)
                 self.lengths.insert(place, length)
-                self.changes.insert(place, min(change, 1e100))
+                self.changes.insert(place, change)
         self._rounds += 1
         self._guess, length = self._next_guess(), self.lengths[self.best]
+        if len(lengths) > 2 and 1 < self.best < len(self.lengths) - 1:
+            return True  # another round of many would take longer than it is worth
         return self._rounds >= MOST_ROUNDS or abs(self._guess - length) < TOLERANCE * length
 
     def _next_guess(self) -> float:

@@ -16,7 +16,6 @@ from edaforge_plugins.searches.quasi_newton.descent import Descent
 from edaforge_plugins.searches.quasi_newton.probes import stencil_size
 
 MAX_VARIABLES = 1024  # an iteration takes n³ operations
-MOST_TRIALS = 12  # along a line at once
 STALEST_HESSIAN = 10  # times `in_flight`: the most evaluations that one may take
 USUAL_ITERATIONS = 25  # of a descent from a good row
 HOPELESS = 1e-3  # a descent is given up when its last gains are this share of the way to the best
@@ -83,7 +82,7 @@ class QuasiNewton(ef.Search):
             share = self._exploring(context) if self._is_fresh else 1 / (1 + descent.failures)
         return ef.Status(
             waiting=self._is_pending and not self._has_spare(context),
-            urgent=share > 1 and 3 * len(self._columns) >= context.in_flight,
+            urgent=share > 1,
             share=share if self._is_suited else 0.0,
             model=self._model if holds_best else None,
             trust=0.75,
@@ -96,9 +95,9 @@ class QuasiNewton(ef.Search):
 
     def _lead(self, descent: Descent) -> float:
         """Less after a failure, among kinks, and as a descent drags on."""
-        age = descent.iterations / (20 + 4 * len(self._columns))
+        age = descent.iterations / (30 + 6 * len(self._columns))
         doubts = descent.failures + 2 * min(descent.straights, 2)
-        return self.options.lead / (1 + age**2) / 4**doubts
+        return self.options.lead / (1 + age**4) / 4**doubts
 
     def _is_polish_due(self, context: ef.Context) -> bool:
         """At ever longer intervals, and once more just before the budget ends."""
@@ -115,8 +114,9 @@ class QuasiNewton(ef.Search):
 
     def _has_spare(self, context: ef.Context) -> bool:
         descent = self._descent
-        is_affordable = stencil_size(len(self._columns)) < STALEST_HESSIAN * context.in_flight
-        return is_affordable and context.in_flight > 3 and descent is not None and descent.has_spare
+        n, in_flight = len(self._columns), context.in_flight
+        is_idle = 2 * n + 2 < in_flight and stencil_size(n) < STALEST_HESSIAN * in_flight
+        return is_idle and descent is not None and descent.has_spare
 
     def ask(self, count: int, context: ef.Context) -> ef.Proposal:
         if self._descent is None and not self._is_pending and self._is_polish_due(context):
@@ -125,7 +125,7 @@ class QuasiNewton(ef.Search):
         descent = self._descent
         if descent is not None and not self._is_pending:
             self._is_pending = True
-            rows = self._rows(descent.ask(min(max(context.in_flight // 2, 1), MOST_TRIALS)))
+            rows = self._rows(descent.ask(max(context.in_flight // 3, 1)))
             memo = ["move", self._descents, rows]
             return ef.Proposal(rows, memo, is_generation=not descent.is_on_line)
         if descent is not None and self._has_spare(context):
