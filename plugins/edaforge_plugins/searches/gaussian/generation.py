@@ -23,7 +23,7 @@ class Draw:
     starts: int
     jumps: int = 0
     centre: np.ndarray | None = None
-    #: Whether the first row is a fitted model's minimum, and the last before the samples the centre.
+    #: Whether a fitted model's minimum comes before the samples, and whether the centre does.
     has_trial: bool = False
     has_centre: bool = False
 

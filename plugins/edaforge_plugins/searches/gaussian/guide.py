@@ -11,7 +11,9 @@ from edaforge_plugins.searches.gaussian.model import LONGEST_STEP, GroupedGaussi
 from edaforge_plugins.searches.gaussian.shape import Shape
 
 MAX_TERMS = 1100  # of a quadratic that is worth its fit
-WORK_PER_EVALUATION = 2e6  # multiplications that fitting may take
+#: The multiplications that fitting may take for each evaluation: after a close fit, and otherwise.
+MOST_WORK, USUAL_WORK = 2e6, 1e5
+CLOSE = 0.03  # the unexplained share of a close fit
 LONGEST_PAUSE = 64  # times the usual gap between fits
 TRUSTED = 0.7  # the least trust at which a step is proposed
 MOST_RESHAPING = 1e3  # the largest ratio of curvatures that one fit is believed about
@@ -35,7 +37,7 @@ class Guide:
     #: Of the step that is being evaluated: its length, and its model's curvature and error.
     length: float = 0.0
     hessian: np.ndarray | None = None
-    unexplained: float = 1.0
+    unexplained: float = 0.0
 
     def remember(self, evaluated: ef.Population, shape: Shape) -> None:
         """Keep the feasible rows, and forget those that no fit will need."""
@@ -58,7 +60,8 @@ class Guide:
         if self.kept < 1.1 * (1 + 2 * n + len(pairs)) + 2:
             pairs = pairs[:0]
         terms = 1 + 2 * n + len(pairs)
-        gap = max(count, (terms**3 + 5 * n**3) / WORK_PER_EVALUATION)
+        work = MOST_WORK if self.unexplained < CLOSE else USUAL_WORK
+        gap = max(count, (terms**3 + 5 * n**3) / work)
         if (
             self.hessian is not None
             or self.kept < 1.1 * terms + 2
@@ -71,10 +74,11 @@ class Guide:
         reach = max(float(np.abs(steps).max(initial=0)), 1.0)
         space = ef.Real(-reach, reach, size=n)
         fitted.fit(steps, costs, ef.Context(space, context.rng, deadline=context.deadline))
+        self.unexplained = max(1 - fitted.trust, 1e-16)
         if not (quadratic := _slope_and_curvature(fitted, n)):
             self._back_off()
             return None
-        self.hessian, self.unexplained = quadratic[1], max(1 - fitted.trust, 1e-16)
+        self.hessian = quadratic[1]
         radius = 1e6 if self.unexplained < _EXACT else self.radius
         step = lowest_within(*quadratic, radius * math.sqrt(n))
         self.length = float(np.linalg.norm(step)) / math.sqrt(n)
@@ -102,7 +106,8 @@ class Guide:
         """Move to the proposal, and take on the model's curvature as far as it is known."""
         assert self.hessian is not None
         inside = self.length < 0.9 * self.radius or self.unexplained < _EXACT
-        self.pause, self.radius = 1.0, self.radius if inside else min(2 * self.radius, 16)
+        self.pause = 1.0 if self.unexplained < CLOSE else max(self.pause / 2, 1.0)
+        self.radius = self.radius if inside else min(2 * self.radius, 16)
         gaussian.jump(point)
         digits = -math.log10(self.unexplained)
         gaussian.follow_curvature(self.hessian, min(0.5, 0.2 * digits), MOST_RESHAPING)

@@ -125,7 +125,10 @@ class QuasiNewton(ef.Search):
         descent = self._descent
         if descent is not None and not self._is_pending:
             self._is_pending = True
-            rows = self._rows(descent.ask(max(context.in_flight // 3, 1)))
+            # Trials one by one save evaluations, and trials at once save time.
+            leads = context.best is not None and self._lowest <= context.best.cost[0]
+            trials = max(context.in_flight // 3, 1 if leads else len(self._columns) // 6, 1)
+            rows = self._rows(descent.ask(trials))
             memo = ["move", self._descents, rows]
             return ef.Proposal(rows, memo, is_generation=not descent.is_on_line)
         if descent is not None and self._has_spare(context):
