@@ -57,6 +57,8 @@ class Coordinator:
         self.objectives, self.incumbent = objectives, incumbent_for(context, objectives)
         #: No solution is left to evaluate or, under a repair, none could be found.
         self.exhausted = False
+        #: Rows that are being evaluated outside this run.
+        self.elsewhere: np.ndarray | None = None
         self._parts = parts
         self._search, self._repair = parts.search, parts.one("repair")
         self._encoding = encoding
@@ -108,14 +110,17 @@ class Coordinator:
             batch = self._batch_of(self._nothing.x, "repeat")
             self._add_repeats(batch, race, int(min(remaining, 2 * len(race))))
         else:
-            batch = self._proposed_batch(count)
+            batch, favourites = self._proposed_batch(count)
             if race is not None:
                 reserved = race.reserve(context.max_evaluations)
                 batch.cut(int(min(len(batch.x), max(remaining - reserved, 1))))
                 share = min(race.share(len(batch.x)), max(remaining - len(batch.x), 0))
-                self._add_repeats(batch, race, int(share))
+                if favourites is not None and isinstance(race, Race):
+                    race.shortlist(favourites)
+                else:
+                    self._add_repeats(batch, race, int(share))
             elif self._unique and not look_up(
-                batch, self.batches, context, repair, self._solutions
+                batch, self._pending_keys(), context, repair, self._solutions
             ):
                 self.exhausted = True
                 return None
@@ -124,14 +129,15 @@ class Coordinator:
         self.next_id = batch.end_id
         return batch
 
-    def _proposed_batch(self, count: int) -> Batch:
+    def _proposed_batch(self, count: int) -> tuple[Batch, Population | None]:
+        """With the evaluations that the search holds best, if it names any."""
         context = self.context
         if self.warm_start is not None and context.x0 is not None and not self.batches:
             batch = self._batch_of(self._repaired(context.x0), "x0")
             warm = len(self.warm_start.best_positions(context.max_evaluations))
             batch.sources[:warm] = context.journal.source_code(WARM_SOURCE)
             batch.starts, batch.is_generation = len(batch.x), False
-            return batch
+            return batch, None
         starts = context.x0 if not context.nfev and not self.batches else None
         self._note_pending()
         with single_threaded_blas():
@@ -149,7 +155,12 @@ class Coordinator:
         batch.memo, batch.is_generation = proposal.memo, proposal.is_generation
         if batch.starts:
             batch.sources[: batch.starts] = context.journal.source_code("x0")
-        return batch
+        if (numbers := proposal.favourites) is None:
+            return batch, None
+        journal = context.journal
+        return batch, Population(
+            journal.rows(numbers), journal.cost[numbers], journal.violation[numbers]
+        )
 
     def _batch_of(self, rows: np.ndarray, source: str) -> Batch:
         context = self.context
@@ -160,9 +171,15 @@ class Coordinator:
 
     def _note_pending(self) -> None:
         context = self.context
-        if self.batches or len(context.pending):
+        if self.batches or len(context.pending) or self.elsewhere is not None:
             rows = [batch.x[batch.fresh] for batch in self.batches]
+            rows += [] if self.elsewhere is None else [self.elsewhere]
             context.pending = np.concatenate((context.pending[:0], *rows))
+
+    def _pending_keys(self) -> list[np.ndarray]:
+        keys = [batch.keys[batch.fresh] for batch in self.batches if batch.keys is not None]
+        elsewhere = self.elsewhere
+        return keys if elsewhere is None else [*keys, self.context.journal.keys_of(elsewhere)]
 
     def _repaired(self, rows: np.ndarray) -> np.ndarray:
         repair, encoding = self._repair, self._encoding

@@ -19,14 +19,13 @@ _RARITY = 1000
 
 def look_up(
     batch: Batch,
-    others: Sequence[Batch],
+    pending: Sequence[np.ndarray],
     context: Context,
     repair: Repairing | None,
     solutions: float,
 ) -> bool:
-    """Spare the rows that are known or pending. Returns False if no solution is left."""
+    """Spare the rows that are known or have a `pending` key. False if no solution is left."""
     journal = context.journal
-    pending = [other.keys[other.fresh] for other in others if other.keys is not None]
     taken = np.concatenate((np.empty(0, np.uint64), *pending))
 
     def new_among(keys: np.ndarray) -> np.ndarray:

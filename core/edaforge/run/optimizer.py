@@ -120,6 +120,7 @@ class Optimizer:
             noisy=settings.noisy,
             constrained=bool(self.constraints) or any(p.kind == "repair" for p in self.named),
             max_evaluations=settings.max_evaluations,
+            max_time=settings.max_time,
             population=settings.population,
             in_flight=in_flight,
             objectives=len(objectives),
@@ -200,12 +201,17 @@ class Optimizer:
         rows = self._context.x0
         return None if rows is None else self.encoding.decode(rows)
 
-    def ask(self, count: int | None = None) -> Any:
+    def ask(self, count: int | None = None, *, avoiding: Any = None) -> Any:
         """Solutions to evaluate: the rows of an array or, for a dict space, a list of dicts.
 
         `ask()` gives those of this generation that have no value yet. `ask(count)` gives that many
         new ones, whatever is pending. Both give fewer if the budget or the space has no more.
+        `avoiding` are solutions that are being evaluated elsewhere, and count as pending for now.
         """
+        self._coordinator.elsewhere = None
+        if avoiding is not None:
+            batch = self.encoding.as_batch(avoiding, "avoiding")
+            self._coordinator.elsewhere = self.encoding.encode(batch, "avoiding")
         if count is None:
             return self.encoding.decode(self.ask_rows()[1])
         if not isinstance(count, numbers.Integral) or not 0 <= count <= MOST_ASKED:

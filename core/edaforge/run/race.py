@@ -149,6 +149,13 @@ class Race:
             self._contenders.append(_Contender(x.copy(), first_draw, violation))
             self._credit -= REPEATS_PER_NOMINEE
 
+    def shortlist(self, favourites: Population) -> None:
+        """Enter these in place of the contenders that have not been repeated."""
+        self._contenders = [each for each in self._contenders if each.draws + each.failures]
+        self._credit = REPEATS_PER_NOMINEE * len(favourites)
+        self.nominate(favourites)
+        self._credit = 0
+
     def _leader(self) -> _Contender:
         margin = self._margin()
 

@@ -59,6 +59,22 @@ class FittedModel(Plugin):
         """The standard deviation of each prediction, if the model knows it."""
         return None
 
+    def forecast(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`predict` and `deviation` at once. The deviations are 0 if the model knows none."""
+        deviations = self.deviation(rows)
+        return self.predict(rows), np.zeros(len(rows)) if deviations is None else deviations
+
+    def assuming(self, rows: np.ndarray) -> Self:
+        """The model as it would be if these rows turned out as predicted: surer near them."""
+        return self
+
+    def evidence(self, values: np.ndarray) -> np.ndarray:
+        """For each row of `values`, its log likelihood in place of the values of the last fit.
+
+        The rows have a deviation of 1, and only differences count. By default there are none.
+        """
+        return np.zeros(len(values))
+
     def derivatives(self, row: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """The prediction at one row of numbers, with its gradient and its Hessian.
 

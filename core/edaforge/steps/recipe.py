@@ -29,6 +29,8 @@ class Setting:
     in_flight: int = 1
     #: How many times the search that is being prepared has been started before.
     restarts: int = 0
+    #: The user's limit on seconds, if any.
+    max_time: float | None = None
     objectives: int = 1
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +27,9 @@ class Proposal:
     source: str = ""
     #: False for rows that only fill a gap, and so get no row of their own in the history.
     is_generation: bool = True
+    #: From a search that models the noise: the journal's numbers of the solutions that it holds
+    #: best. The run then keeps its repeats for the end, and spends them on these.
+    favourites: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -135,4 +138,4 @@ def proposal_from(search: Search, count: int, context: Context) -> Proposal:
     proposal = asked if isinstance(asked, Proposal) else Proposal(asked)
     if proposal.source:
         return proposal
-    return Proposal(proposal.rows, proposal.memo, search.name, proposal.is_generation)
+    return replace(proposal, source=search.name)

@@ -22,3 +22,8 @@ def edaforge_fitted_models() -> Iterator[Entry]:
         f"{__name__}.local_quadratic:LocalQuadratic",
         "A quadratic fitted to the nearest rows.",
     )
+    yield Entry(
+        "gaussian-process",
+        f"{__name__}.gaussian_process.model:GaussianProcess",
+        "A Gaussian process on numbers, categories and conditional variables.",
+    )

@@ -71,3 +71,8 @@ def edaforge_searches() -> Iterator[Entry]:
         f"{__name__}.quasi_newton.search:QuasiNewton",
         "BFGS on differences of the cost, from the best row and from random ones.",
     )
+    yield Entry(
+        "bayesian-optimisation",
+        f"{__name__}.bayesian_optimisation.search:BayesianOptimisation",
+        "For small budgets: a spread-out start, then what a Gaussian process favours.",
+    )

@@ -1,7 +1,7 @@
 """Several searches on one budget."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -137,13 +137,13 @@ class Portfolio(ef.Search):
         ticket = _Ticket(member, proposal.memo, len(proposal.rows), fractions)
         self._charge(ticket, ticket.charged)
         context.notes["member"] = member
-        return ef.Proposal(proposal.rows, ticket, proposal.source, proposal.is_generation)
+        return replace(proposal, memo=ticket)
 
     def _claim(self, member: int, status: ef.Status) -> tuple[float, bool]:
         """A large proposal is due once half of it has been earned. A newcomer wins a tie."""
         size = self._sizes[member]
         due = self._balances[member] - (size or status.population_size) / 2
-        return math.inf if status.share == math.inf else due, not size
+        return (math.inf, False) if status.share == math.inf else (due, not size)
 
     def _fractions(
         self, chosen: int, active: list[int], statuses: list[ef.Status], context: ef.Context

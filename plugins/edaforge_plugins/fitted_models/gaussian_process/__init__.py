@@ -1,0 +1,1 @@
+"""A Gaussian process on numbers, categories and conditional variables."""
