@@ -6,17 +6,23 @@ from edaforge.plots.graphs import adjacency, degrees, graph
 from edaforge.plots.matching import GraphMatch, match_graph
 from edaforge.plots.progress import convergence, diversity, lbp, selected_mean, variance
 from edaforge.plots.ranks import critical_difference
+from edaforge.plots.sensitivity.summary import Effects, effects
 from edaforge.plots.timing import phase_times, worker_times
+from edaforge.plots.variables import importance, interactions, value_against
 
 __all__ = [
+    "Effects",
     "GraphMatch",
     "adjacency",
     "convergence",
     "critical_difference",
     "degrees",
     "diversity",
+    "effects",
     "final_values",
     "graph",
+    "importance",
+    "interactions",
     "lbp",
     "match_graph",
     "median_convergence",
@@ -25,6 +31,7 @@ __all__ = [
     "run_time_distribution",
     "scaling",
     "selected_mean",
+    "value_against",
     "variance",
     "worker_times",
 ]
