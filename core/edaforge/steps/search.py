@@ -61,6 +61,8 @@ class Status:
     #: The evaluations that it asks of a portfolio, relative to the other members.
     #: With 0 it sits out for now, and with infinity it goes first.
     share: float = 1.0
+    #: No member that stands after it in a portfolio gets a turn, whatever that one's share.
+    leads: bool = False
     #: The model that it learned last. The result shows it.
     model: Model | None = None
     #: How well that model predicts, from 0 to 1, if measured. A portfolio shows the most trusted

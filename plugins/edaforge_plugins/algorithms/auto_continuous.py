@@ -11,6 +11,9 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
         "quasi-newton",  # most of the evaluations, while its descents succeed
         "axis-search",  # when the run has stalled
     ]
+    if (opening := ef.plugin("bayesian-optimisation")).takes_part(setting):
+        # It starts a small budget, unless the survey finds a polynomial, which it solves exactly.
+        members = ["survey", opening, *(member for member in members if member != "survey")]
     n = setting.space.n
     return ef.Recipe(
         plugins=[ef.plugin("portfolio", members=members)],

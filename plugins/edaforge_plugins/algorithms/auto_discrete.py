@@ -19,6 +19,8 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
         (ef.plugin("restarting", search="linkage-mixing", patience=0), 1.0, 40 * sweep),
         (ef.plugin("restarting", search=_network_eda(space)), 0.15, 200 * sweep),
     ]
+    if (opening := ef.plugin("bayesian-optimisation")).takes_part(setting):
+        members.insert(0, (opening, 1.0, 0))
     searches, shares, delays = zip(*members, strict=True)
     return ef.Recipe(
         [ef.plugin("portfolio", members=searches, shares=shares, delays=delays)],

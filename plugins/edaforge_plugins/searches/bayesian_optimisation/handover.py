@@ -1,34 +1,50 @@
 """How many of a run's evaluations are worth a fitted model each. Only settings decide that."""
 
+from typing import NamedTuple
+
 import edaforge as ef
 
-_MOST_VARIABLES = 100
-#: It has a part in this many evaluations of any budget up to the next number, and in fewer and
-#: fewer of larger ones, until it stays out.
-_LONGEST, _SMALL_BUDGET, _LARGE_BUDGET = 300, 500, 2000
-#: On more categories than this, the searches that find structure soon do better.
-_FEW_CATEGORIES, _PART_ON_MANY = 20, 1 / 3
-#: On reals alone, local models and descents soon do better if the cost is smooth.
-_LEAD, _LEAD_ON_REALS = 100, 40
+_MOST_VARIABLES, _FEW_CATEGORIES = 100, 20
 #: A shorter time limit speaks of a cheap objective.
 _FEWEST_SECONDS = 120
 
 
-def lead(space: ef.Space) -> int:
-    """The number of proposals that it makes before it shares the evaluations."""
-    return _LEAD_ON_REALS if isinstance(space, ef.Real) and not space.steps.any() else _LEAD
+class Stages(NamedTuple):
+    """Counts of evaluations."""
+
+    #: It has this many alone, and a share of those that follow up to `longest`.
+    lead: int
+    longest: int
+    #: That holds up to a small budget. Past it `longest` shrinks, and from a large one it is 0.
+    small_budget: int
+    large_budget: int
+    without_budget: int
+
+
+_USUAL = Stages(100, 300, 500, 2000, 100)
+#: Local models and descents soon do better, if the cost is smooth.
+_ON_REALS = Stages(40, 150, 250, 1000, 40)
+#: The searches that find structure soon do better.
+_ON_MANY_CATEGORIES = Stages(60, 100, 100, 150, 0)
+
+
+def stages_on(space: ef.Space) -> Stages:
+    """By the kind of space."""
+    if isinstance(space, ef.Real) and not space.steps.any():
+        return _ON_REALS
+    is_many = space.domain == "discrete" and space.n > _FEW_CATEGORIES
+    return _ON_MANY_CATEGORIES if is_many else _USUAL
 
 
 def horizon(setting: ef.Setting, budget: int | None) -> int:
     """The number of evaluations after which it sits out."""
-    space = setting.space
-    if setting.population is not None or space.n > _MOST_VARIABLES:
+    stages = stages_on(setting.space)
+    if setting.population is not None or setting.space.n > _MOST_VARIABLES:
         return 0
-    part = _PART_ON_MANY if space.domain == "discrete" and space.n > _FEW_CATEGORIES else 1.0
     if budget is None:
         is_hurried = setting.max_time is not None and setting.max_time < _FEWEST_SECONDS
         # Under noise, only the end of a budget pays for repeats of what the model favours.
-        return 0 if is_hurried or setting.noisy or part < 1 else lead(space)
-    if budget >= part * _LARGE_BUDGET:
+        return 0 if is_hurried or setting.noisy else stages.without_budget
+    if budget >= stages.large_budget:
         return 0
-    return round(part * _LONGEST * min(part * _SMALL_BUDGET / budget, 1.0))
+    return round(stages.longest * min(stages.small_budget / budget, 1.0))

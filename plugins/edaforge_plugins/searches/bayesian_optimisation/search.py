@@ -36,7 +36,7 @@ class BayesianOptimisation(ef.Search):
 
     name = "bayesian-optimisation"
     domains = ("discrete", "real", "mixed")
-    remembers = ("_outputs", "_proposed", "_recent")
+    remembers = ("_outputs", "_proposed", "_recent", "_shown")
 
     @dataclass(frozen=True)
     class Options:
@@ -59,6 +59,8 @@ class BayesianOptimisation(ef.Search):
         self._outputs, self._proposed = Outputs(), 0
         #: Its own evaluations of this generation.
         self._recent: ef.Population | None = None
+        #: For the result, until another search has a model: where the best rows lie.
+        self._shown: ef.Model | None = None
 
     def prepare(self, setting: ef.Setting) -> None:
         model = self.parts[0]
@@ -67,11 +69,20 @@ class BayesianOptimisation(ef.Search):
                 f"'{self.name}' needs a model that knows its deviations, unlike '{model.name}'."
             )
         self._setting, lead = setting, self.options.lead
-        self._lead = handover.lead(setting.space) if lead is None else lead
+        self._lead = handover.stages_on(setting.space).lead if lead is None else lead
+
+    @staticmethod
+    def takes_part(setting: ef.Setting) -> bool:
+        """Whether, by default, it wants any evaluations of a portfolio."""
+        return handover.horizon(setting, setting.max_evaluations) > 0
 
     def status(self, context: ef.Context) -> ef.Status:
+        share = self._share(context)
         return ef.Status(
-            share=self._share(context),
+            share=share,
+            leads=share == math.inf,
+            model=self._shown,
+            trust=0.0,
             population=self._recent,
             selected=self._recent,
             population_size=1,
@@ -86,7 +97,11 @@ class BayesianOptimisation(ef.Search):
             return 0.0
         # Sampling cannot meet an equality: it only brings the other searches near.
         has_equalities = len(context.journal) > _GENERATION and context.journal.equalities.size
-        is_leading = context.noisy or (self._proposed < self._lead and not has_equalities)
+        # On categories, a long warm start may be enough for a model that is exact.
+        is_outgrown = context.space.domain == "discrete" and len(context.journal) > MOST_ROWS
+        is_leading = context.noisy or (
+            self._proposed < self._lead and not (has_equalities or is_outgrown)
+        )
         return math.inf if is_leading else _SHARE_AFTER_LEAD
 
     def ask(self, count: int, context: ef.Context) -> ef.Proposal:
@@ -122,6 +137,9 @@ class BayesianOptimisation(ef.Search):
     def tell(self, outcomes: ef.Outcomes, context: ef.Context) -> None:
         recent = self._recent.join(outcomes.evaluated) if self._recent else outcomes.evaluated
         self._recent = recent.take(slice(-_GENERATION, None))
+        if self._proposed % _GENERATION == _FEWEST_TO_FIT and len(context.journal):
+            best = context.journal.best(2 * _GENERATION).x
+            self._shown = ef.plugin("univariate").fit(best, context.space, context)
 
 
 def _first_new(candidates: np.ndarray, context: ef.Context) -> np.ndarray:

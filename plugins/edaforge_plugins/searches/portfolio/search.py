@@ -129,7 +129,9 @@ class Portfolio(ef.Search):
         statuses = [member.status(context) for member in self.parts]
         active = self._active(statuses, context)
         ready = [member for member in active if not statuses[member].waiting] or active
-        member = max(ready, key=lambda member: self._claim(member, statuses[member]))
+        last = next((member for member in ready if statuses[member].leads), ready[-1])
+        eligible = ready[: ready.index(last) + 1]
+        member = max(eligible, key=lambda member: self._claim(member, statuses[member]))
         if leaders := [leader for leader in self._leads if leader in ready]:
             self._leads.remove(member := leaders[0])
         fractions = self._fractions(member, active, statuses, context)
@@ -143,7 +145,7 @@ class Portfolio(ef.Search):
         """A large proposal is due once half of it has been earned. A newcomer wins a tie."""
         size = self._sizes[member]
         due = self._balances[member] - (size or status.population_size) / 2
-        return (math.inf, False) if status.share == math.inf else (due, not size)
+        return math.inf if status.share == math.inf else due, not size
 
     def _fractions(
         self, chosen: int, active: list[int], statuses: list[ef.Status], context: ef.Context
