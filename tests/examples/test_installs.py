@@ -36,8 +36,8 @@ def test_example_plugins_solve_eight_queens_on_their_own_backend_and_under_mpi(w
 
 def test_example_plugins_pass_the_kit(with_example):
     code = "import sys, edaforge.testing as t; print(len([*map(t.check_plugin, sys.argv[1:])]))"
-    names = ["window", "mutating", "queens", "spawn"]
-    assert with_example(sys.executable, "-c", code, *names).strip() == b"4"
+    names = ["window", "mutating", "cooling-walk", "queens", "spawn"]
+    assert with_example(sys.executable, "-c", code, *names).strip() == b"5"
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")

@@ -8,6 +8,7 @@ import itertools
 from typing import TYPE_CHECKING, Any
 
 from edaforge.cli import common
+from edaforge.cli.api_page import api_page
 from edaforge.support.options import describe_options
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="Print everything as JSON.")
     formats.add_argument("--markdown", action="store_true", help="Print a reference page.")
+    formats.add_argument("--api", action="store_true", help="Print the Python API's reference.")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -32,6 +34,8 @@ def main(args: argparse.Namespace) -> int:
         common.print_json({"plugins": [_details(item) for item in items]})
     elif args.markdown:
         print(reference_page(items), end="")
+    elif args.api:
+        print(api_page(), end="")
     elif names:
         for item in items:
             _print_details(_details(item))

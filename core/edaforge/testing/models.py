@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 import edaforge as ef
@@ -92,7 +93,7 @@ def check_model_is_storable(learner: ef.Learner, cases: Cases) -> None:
         scores = model.log_probability(data)  # which may fill caches
         with tempfile.TemporaryDirectory() as folder:
             ef.save_model(model, file := Path(folder) / "model.npz")
-            twins = {"stored": ef.load_model(file), "pickled": pickle.loads(pickle.dumps(model))}
+            twins = {"stored": ef.load_model(file), "pickled": pickle.loads(cloudpickle.dumps(model))}
         for way, twin in twins.items():
             same = np.array_equal(scores, twin.log_probability(data))
             same &= np.array_equal(model.edges(), twin.edges())

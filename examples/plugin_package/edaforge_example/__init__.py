@@ -16,6 +16,11 @@ def edaforge_samplers() -> Iterator[Entry]:
 
 
 @hookimpl
+def edaforge_searches() -> Iterator[Entry]:
+    yield Entry("cooling-walk", f"{__name__}.search:Annealing", "Simulated annealing.")
+
+
+@hookimpl
 def edaforge_problems() -> Iterator[Entry]:
     yield Entry("queens", f"{__name__}.problem:Queens", "Queens that attack one another.")
 
