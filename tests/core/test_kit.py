@@ -411,3 +411,14 @@ def test_a_pair_that_fits_runs_with_no_family_declared(models):
     assert (
         ef.minimize(sum, ef.Binary(6), plugins=pair, population=40, generations=5, rng=1).fun == 0
     )
+
+
+def test_a_companion_object_keeps_no_state_between_runs():
+    selection = HiddenState()
+    ef.minimize(
+        sum,
+        ef.Binary(6),
+        plugins=broken(LearnBits, companions=(DrawBits(), selection)),
+        generations=2,
+    )
+    assert selection.calls == 0

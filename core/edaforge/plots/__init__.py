@@ -7,6 +7,7 @@ from edaforge.plots.matching import GraphMatch, match_graph
 from edaforge.plots.progress import convergence, diversity, lbp, selected_mean, variance
 from edaforge.plots.ranks import critical_difference
 from edaforge.plots.sensitivity.summary import Effects, effects
+from edaforge.plots.structure import edge_frequencies, edges_by_generation
 from edaforge.plots.timing import phase_times, worker_times
 from edaforge.plots.variables import importance, interactions, value_against
 
@@ -18,6 +19,8 @@ __all__ = [
     "critical_difference",
     "degrees",
     "diversity",
+    "edge_frequencies",
+    "edges_by_generation",
     "effects",
     "final_values",
     "graph",

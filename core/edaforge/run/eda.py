@@ -87,7 +87,7 @@ class Eda(Search):
     def prepare(self, setting: Setting) -> None:
         parts = list(self.parts)
         for part in parts:  # grows, so that companions bring their own
-            add_missing(parts, instantiate(part.companions))
+            add_missing(parts, [each.for_one_run() for each in instantiate(part.companions)])
         kinds = {part.kind for part in parts}
         self.parts = parts + [
             plugin(name) for kind, name in PLAIN_LOOP.items() if kind not in kinds
