@@ -122,7 +122,11 @@ def line_weight(n: int) -> float:
 def draw_variables(ax: Axes, layout: Layout, labels: Sequence[str] | None) -> None:
     """A network's dots, with names if there are few."""
     n, named = len(layout.points), _is_named(layout, labels)
-    dots = {"s": 5 * line_weight(n) ** 2, "linewidths": 0, "rasterized": n > _MOST_VECTOR_DOTS}
+    dots: dict[str, Any] = {
+        "s": 5 * line_weight(n) ** 2,
+        "linewidths": 0,
+        "rasterized": n > _MOST_VECTOR_DOTS,
+    }
     ax.scatter(*layout.points.T, color=canvas.INK, zorder=3, **dots)
     if named:
         card = {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.8, "linewidth": 0}

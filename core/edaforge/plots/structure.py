@@ -124,4 +124,4 @@ def _draw_matrix(
     image = np.zeros((cells, cells))
     np.maximum.at(image, tuple((pairs * cells // n).T), percents)
     place: dict[str, Any] = {"extent": (-0.5, n - 0.5, n - 0.5, -0.5), "interpolation": "none"}
-    ax.imshow(np.maximum(image, image.T), cmap=shading.cmap, norm=shading.norm, **place)
+    ax.imshow(shading.to_rgba(np.maximum(image, image.T)), **place)

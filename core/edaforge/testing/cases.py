@@ -48,7 +48,7 @@ def faults_reported(situation: str) -> Iterator[None]:
 def example_of(kind: type[ef.Space]) -> ef.Space | None:
     """A small space of this class, if a size is all that it takes."""
     try:
-        return kind(_EXAMPLE_SIZE)  # type: ignore[call-arg, misc]
+        return kind(_EXAMPLE_SIZE)  # type: ignore[call-arg, arg-type]
     except (TypeError, ef.InputError):
         return None
 

@@ -93,8 +93,8 @@ def check_model_is_storable(learner: ef.Learner, cases: Cases) -> None:
         scores = model.log_probability(data)  # which may fill caches
         with tempfile.TemporaryDirectory() as folder:
             ef.save_model(model, file := Path(folder) / "model.npz")
-            twins = {"stored": ef.load_model(file), "pickled": pickle.loads(cloudpickle.dumps(model))}
-        for way, twin in twins.items():
+            stored = ef.load_model(file)
+        for way, twin in (("stored", stored), ("pickled", pickle.loads(cloudpickle.dumps(model)))):
             same = np.array_equal(scores, twin.log_probability(data))
             same &= np.array_equal(model.edges(), twin.edges())
             require(same, learner, f"has a model that changes when it is {way}")
