@@ -6,6 +6,7 @@ from .data.fronts import unit_costs as unit_costs
 from .data.graphs import Graphs as Graphs
 from .data.history import History as History
 from .data.journal import Journal as Journal
+from .data.linear import LinearConstraints as LinearConstraints
 from .data.measurements import Outcome as Outcome
 from .data.objectives import Objectives as Objectives
 from .data.population import Population as Population
@@ -56,6 +57,7 @@ from .spaces.mixed import Mixed as Mixed
 from .spaces.mixed import Relaxation as Relaxation
 from .spaces.permutation import Permutation as Permutation
 from .spaces.product import Product as Product
+from .spaces.projection import least_steps as least_steps
 from .spaces.space import Space as Space
 from .spaces.sweep import Sweep as Sweep
 from .spaces.variables import Integer as Integer

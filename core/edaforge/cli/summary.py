@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from edaforge.cli.common import print_table
+from edaforge.data.feasibility import standing_of
 from edaforge.data.history import PHASES
 from edaforge.data.objectives import Objectives
 from edaforge.spaces.variables import plain
 from edaforge.steps.result import Result
 
-LONGEST_SOLUTION = 1000
+LONGEST_SOLUTION, MOST_CONSTRAINTS = 1000, 20
 
 
 def print_summary(result: Result) -> None:
@@ -23,6 +24,7 @@ def print_summary(result: Result) -> None:
         ("problem", f"{problem} ({Objectives.of(result.direction)})"),
         ("algorithm", f"{result.algorithm or 'plain loop'}: {', '.join(parts)}"),
         *_best_rows(result, standing),
+        *(_constraint_rows(result.constraints)),
         ("evaluations", f"{result.nfev:,}{differences}"),
         ("generations", f"{result.nit:,}"),
         ("time", f"{result.seconds:.2f} s{_phase_shares(result)}"),
@@ -46,6 +48,15 @@ def _best_rows(result: Result, standing: str) -> list[tuple[str, str]]:
         ("compromise", ", ".join(f"{value:.15g}" for value in values)),
         ("solution", _solution_text(x)),
     ]
+
+
+def _constraint_rows(constraints: list[dict[str, Any]]) -> list[tuple[str, str]]:
+    """Where there are many, those that are broken or bind come first."""
+    shown, left = constraints, len(constraints) - MOST_CONSTRAINTS
+    if left > 0:
+        shown = sorted(constraints, key=lambda each: (each["met"], not each["binding"]))[:-left]
+    rows = [(each["name"], f"{each['value']:.6g} ({standing_of(each)})") for each in shown]
+    return rows + [("...", f"{left:,} more constraints (--json gives all)")] * (left > 0)
 
 
 def _phase_shares(result: Result) -> str:

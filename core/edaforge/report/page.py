@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from edaforge.comparison.folder import holds_comparison, load_comparison
 from edaforge.comparison.results import Comparison
+from edaforge.data.feasibility import standing_of
 from edaforge.report.comparisons import comparison_page
 from edaforge.report.elements import LONGEST_TEXT, add, add_panel, add_section, new_page
 from edaforge.report.panels import panels_by_section
@@ -49,6 +50,8 @@ def _page(run: StoredRun) -> Element:
         for panel in panels:
             add_panel(section, panel)
     _add_solution(add(add_section(main, "Best solution"), "div", css="card wide"), run.result.x)
+    if run.result.constraints:
+        _add_constraints(add(add_section(main, "Constraints"), "div", css="card wide"), run.result)
     _add_settings(add_section(main, "Settings"), run)
     return page
 
@@ -97,6 +100,16 @@ def _add_solution(card: Element, x: Any) -> None:
     if len(values) > _MOST_VALUES:
         rest = f"The first {_MOST_VALUES:,} of {len(values):,} values. result.json has them all."
         add(card, "p", rest, css="note")
+
+
+def _add_constraints(card: Element, result: Result) -> None:
+    words = "At the best solution. A constraint is met at 0 or less, and an equality at 0."
+    add(card, "p", words, css="note")
+    shown = result.constraints[:_MOST_VALUES]
+    rows = [(each["name"], number(each["value"], 6), standing_of(each)) for each in shown]
+    _add_table(add(card, "div", css="scroll"), rows)
+    if len(shown) < len(result.constraints):
+        add(card, "p", f"The first {_MOST_VALUES:,}. result.json has them all.", css="note")
 
 
 def _add_settings(section: Element, run: StoredRun) -> None:

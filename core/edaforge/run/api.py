@@ -56,6 +56,7 @@ class Keywords(TypedDict, total=False):
     resume: str | os.PathLike[str] | None
     vectorized: bool
     constraints: Any
+    equality_tolerance: float | None
     repair: Callable[[Any], Any] | None
     noisy: bool
     in_flight: int | None
@@ -120,6 +121,7 @@ def optimize(
         resume: Such a folder, to go on from its checkpoint.
         vectorized: The objective takes many solutions, one per row, and returns a value for each.
         constraints: In SciPy's forms. Feasible solutions outrank infeasible ones.
+        equality_tolerance: How far an equality may be missed. By default it follows its scale.
         repair: A function that turns a sampled solution into the one to evaluate.
         noisy: Evaluate promising solutions repeatedly, and report a mean.
         in_flight: The evaluations that `auto` keeps going at once; by default 3 for each worker.

@@ -1,8 +1,8 @@
 """Turns the plugins that a user names, and an algorithm's recipe, into one search."""
 
 import contextlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from edaforge.plugin.base import Plugin
@@ -57,13 +57,15 @@ class Composition:
 
 
 def compose_on_best(
-    encodings: Sequence[Encoding], named: Sequence[Plugin], setting: Setting
+    encodings: Sequence[Encoding],
+    named: Sequence[Plugin],
+    setting_on: Callable[[Encoding], Setting],
 ) -> tuple[Encoding, Composition]:
     """The first encoding on whose space the plugins fit, or the error that the last one gives."""
     for encoding in encodings[:-1]:
         with contextlib.suppress(PluginError):
-            return encoding, compose(named, replace(setting, space=encoding.space))
-    return encodings[-1], compose(named, replace(setting, space=encodings[-1].space))
+            return encoding, compose(named, setting_on(encoding))
+    return encodings[-1], compose(named, setting_on(encodings[-1]))
 
 
 def compose(named: Sequence[Plugin], setting: Setting) -> Composition:

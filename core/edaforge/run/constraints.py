@@ -1,18 +1,23 @@
-"""SciPy's forms of constraint, and how far an evaluation is from feasible."""
+"""SciPy's forms of constraint."""
 
+import copy
+import dataclasses
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from edaforge.data.measurements import Measurements
+from edaforge.data.feasibility import tolerance_for
+from edaforge.data.linear import LinearConstraints
+from edaforge.plugin.base import Plugin
 from edaforge.run.values import constraint_values
+from edaforge.spaces.descriptions import is_basic
+from edaforge.spaces.encoding import Encoding
+from edaforge.spaces.mixed import Mixed
+from edaforge.steps.recipe import Setting
 from edaforge.support.errors import InputError
-
-#: Sampling never hits an equality exactly, so one holds within this distance.
-EQUALITY_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,8 @@ class _Constraint:
     low: Any
     high: Any
     args: Sequence[Any] = ()
+    #: Whether all its values, or each one, must hold for every solution that is evaluated.
+    is_kept: Any = False
 
     def values(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
         """A value for each finite bound, which holds at 0 or less, and one for each equality."""
@@ -32,19 +39,19 @@ class _Constraint:
                 return value[:0], value - self.low
             if self.high == math.inf and self.low > -math.inf:
                 return self.low - value, value[:0]
-        try:
-            low, high = (
-                np.broadcast_to(np.ravel(end), value.shape) for end in (self.low, self.high)
-            )
-        except ValueError:
-            bounds = max(np.size(self.low), np.size(self.high))
-            raise InputError(
-                f"A constraint has {value.size} values, but {bounds} bounds."
-            ) from None
-        equal = low == high
-        below, above = np.isfinite(low) & ~equal, np.isfinite(high) & ~equal
+        low, high, below, above, equal = self.sides(len(value))
         sides = low[below] - value[below], value[above] - high[above]
         return np.concatenate(sides), value[equal] - low[equal]
+
+    def sides(self, count: int) -> tuple[np.ndarray, ...]:
+        """Both bounds of `count` values, then masks of the lower, upper and equal ones."""
+        try:
+            low, high = (np.broadcast_to(np.ravel(end), count) for end in (self.low, self.high))
+        except ValueError:
+            bounds = max(np.size(self.low), np.size(self.high))
+            raise InputError(f"A constraint has {count} values, but {bounds} bounds.") from None
+        equal = low == high
+        return low, high, np.isfinite(low) & ~equal, np.isfinite(high) & ~equal, equal
 
 
 def _linear(x: Any, matrix: Any) -> np.ndarray:
@@ -68,6 +75,11 @@ class Constraints:
     def __len__(self) -> int:
         return len(self._constraints)
 
+    @property
+    def are_linear(self) -> bool:
+        """Whether all are a `LinearConstraint` or `Bounds`."""
+        return all(each.function is _linear for each in self._constraints)
+
     def values(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
         """Those of the inequalities and of the equalities, at one solution."""
         if len(self._constraints) == 1:
@@ -77,32 +89,119 @@ class Constraints:
         )
         return np.concatenate(inequalities), np.concatenate(equalities)
 
-    def violation(self, measured: Measurements) -> np.ndarray:
-        """Each row's summed distance from feasible. It is infinite where a constraint is NaN."""
-        total = np.zeros(len(measured)) if measured.violation is None else measured.violation
-        if measured.constraints is not None:
-            total = total + np.maximum(measured.constraints, 0).sum(axis=1)
-        if measured.equalities is not None:
-            excess = np.abs(measured.equalities) - EQUALITY_TOLERANCE
-            total = total + np.maximum(excess, 0).sum(axis=1)
-        return np.where(np.isnan(total), np.inf, total) if np.count_nonzero(total) else total
+    def table(self, solutions: Any) -> tuple[np.ndarray, np.ndarray]:
+        """A row of `values` for each of one or more solutions, and a mask of the equalities."""
+        pairs = [self.values(x) for x in solutions]
+        if len({tuple(map(len, pair)) for pair in pairs}) > 1:
+            raise InputError("A constraint must return as many values for every solution.")
+        equal = np.repeat([False, True], list(map(len, pairs[0])))
+        return np.array([np.concatenate(pair) for pair in pairs]), equal
+
+    def kept(self) -> Self:
+        """Only what is `keep_feasible`."""
+        kept = copy.copy(self)
+        kept._constraints = [
+            dataclasses.replace(
+                each,
+                low=np.where(each.is_kept, each.low, -np.inf),
+                high=np.where(each.is_kept, each.high, np.inf),
+            )
+            for each in self._constraints
+            if np.any(each.is_kept)
+        ]
+        return kept
+
+    def linear(self, encoding: Encoding, tolerance: float | None) -> LinearConstraints | None:
+        """The linear ones, if there are any and they are linear in the encoding's rows too."""
+        given = [each for each in self._constraints if each.function is _linear]
+        if not given or not is_basic(encoding.space):
+            return None
+        from scipy import sparse
+
+        space, pieces = Mixed.of(encoding.space), []
+        rows = space.from_unit(np.repeat([[0.0], [1 - 1e-12], [0.37]], space.n, axis=1))
+        solutions = encoding.decode(rows.astype(encoding.space.dtype))
+        for each in given:
+            count = len(_linear(solutions[0], *each.args))
+            matrix = sparse.eye_array(count, format="csr") if each.args[0] is None else each.args[0]
+            low, high, *masks = each.sides(count)
+            sides = zip(
+                (-1.0, 1.0, 1.0), (low, high, low), masks, (False, False, True), strict=True
+            )
+            for sign, limits, mask, is_equal in sides:
+                flags = np.full(count, is_equal)[mask], np.broadcast_to(each.is_kept, count)[mask]
+                pieces.append((sign * matrix[np.flatnonzero(mask)], sign * limits[mask], *flags))
+        matrices, *columns = zip(*pieces, strict=True)
+        limits, equal, kept = map(np.concatenate, columns)
+        levels = space.levels(rows)
+        if (line := _line_through(levels, solutions)) is None or not len(limits):
+            return None
+        given_matrix = sparse.vstack(matrices, format="csr")
+        matrix = sparse.csr_array(given_matrix.multiply(line[0]))
+        rounding = 1e-13 * np.abs(limits) + 4e-16 * abs(given_matrix) @ np.abs(solutions).max(
+            axis=0
+        )
+        usual = np.maximum(tolerance_for(abs(matrix) @ (levels[1] - levels[0])), rounding)
+        tolerances = equal * (usual if tolerance is None else tolerance)
+        limits = limits - given_matrix @ line[1]
+        return LinearConstraints(space, matrix, limits, equal, tolerances, kept)
+
+
+def constrained_setting(
+    setting: Setting, constraints: Constraints, named: Sequence[Plugin], encoding: Encoding
+) -> Setting:
+    """`setting` on the space of this encoding, with all that is known of the constraints."""
+    linear = constraints.linear(encoding, setting.equality_tolerance)
+    has_repair = any(part.kind == "repair" for part in named)
+    return dataclasses.replace(
+        setting,
+        space=encoding.space,
+        constrained=bool(constraints) or has_repair,
+        given_constraints=len(constraints),
+        linear=linear,
+        all_linear=linear is not None and constraints.are_linear and not has_repair,
+    )
+
+
+def _line_through(levels: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """Each variable's value as slope × level + offset. None if three rows refute it, as logs do."""
+    spans = levels[1] - levels[0]
+    slopes = np.where(spans > 0, (1.0 * values[1] - values[0]) / np.where(spans > 0, spans, 1), 1.0)
+    offsets = values[0] - slopes * levels[0]
+    errors = np.abs(slopes * levels[2] + offsets - values[2])
+    return (slopes, offsets) if (errors <= 1e-9 * np.abs(values).max(axis=0)).all() else None
 
 
 def _converted(given: Any) -> _Constraint:
-    args: Any = ()
     if isinstance(given, Mapping):
         kind = str(given.get("type")).lower()
         if kind not in ("eq", "ineq") or not callable(given.get("fun")):
             raise InputError("A constraint dict needs a 'type' of 'eq' or 'ineq', and a 'fun'.")
-        function, low, high = given["fun"], 0.0, 0.0 if kind == "eq" else math.inf
-        args = given.get("args", ())
-    elif hasattr(given, "lb") and hasattr(given, "ub"):
-        function, low, high = getattr(given, "fun", _linear), given.lb, given.ub
-        args = () if hasattr(given, "fun") else (getattr(given, "A", None),)
-        if np.size(low) != np.size(high) and 1 not in (np.size(low), np.size(high)):
-            raise InputError("A constraint has unequal numbers of lower and upper bounds.")
-    else:
+        most, args = 0.0 if kind == "eq" else math.inf, given.get("args", ())
+        return _Constraint(given["fun"], 0.0, most, args, bool(given.get("keep_feasible")))
+    if not (hasattr(given, "lb") and hasattr(given, "ub")):
         raise InputError(
             f"Expected a dict, LinearConstraint, NonlinearConstraint or Bounds, not {given!r}."
         )
-    return _Constraint(function, low, high, args)
+    is_kept = np.ravel(getattr(given, "keep_feasible", False)).astype(bool)
+    if len({np.size(given.lb), np.size(given.ub)} - {1}) > 1:
+        raise InputError("A constraint has unequal numbers of lower and upper bounds.")
+    if len({np.size(given.lb), np.size(given.ub), is_kept.size} - {1}) > 1:
+        raise InputError("A constraint's keep_feasible must be one flag, or one for each bound.")
+    low, high = np.ravel(given.lb), np.ravel(given.ub)
+    if hasattr(given, "fun"):
+        return _Constraint(given.fun, low, high, (), is_kept)
+    return _Constraint(_linear, low, high, (_matrix_of(given),), is_kept)
+
+
+def _matrix_of(given: Any) -> Any:
+    """Sparse, so that a solution's sums are the same whatever the processor's vector width."""
+    if not hasattr(given, "A"):
+        return None
+    from scipy.sparse import csr_array
+
+    matrix = csr_array(given.A, dtype=np.float64, copy=True)
+    if not np.isfinite(matrix.data).all():
+        raise InputError("The matrix of a LinearConstraint must be finite.")
+    matrix.eliminate_zeros()
+    return matrix

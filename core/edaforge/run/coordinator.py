@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from edaforge.data.blocks import Block, block_of, joined, population_in, size_of, taken
+from edaforge.data.feasibility import Feasibility
 from edaforge.data.history import History, PhaseClock
 from edaforge.data.journal import Journal
 from edaforge.data.measurements import Measurements
@@ -20,6 +21,7 @@ from edaforge.run.constraints import Constraints
 from edaforge.run.fitting import checked_rows
 from edaforge.run.front_race import FrontRace
 from edaforge.run.incumbent import incumbent_for
+from edaforge.run.keeping import Keeper, NoFeasibleRow
 from edaforge.run.novelty import look_up
 from edaforge.run.outcomes import outcomes_of, with_failures_last
 from edaforge.run.race import Race
@@ -48,6 +50,7 @@ class Coordinator:
         encoding: Encoding,
         constraints: Constraints,
         objectives: Objectives,
+        equality_tolerance: float | None,
     ) -> None:
         self.context = context
         self.history = History()
@@ -62,7 +65,12 @@ class Coordinator:
         self._parts = parts
         self._search, self._repair = parts.search, parts.one("repair")
         self._encoding = encoding
-        self._constraints = constraints
+        kept = constraints.kept()
+        self._keeper = Keeper(kept, encoding, equality_tolerance) if kept else None
+        self._moves_rows = bool(self._repair or self._keeper)
+        self.feasibility = Feasibility(
+            context.journal, context.space, context.linear, equality_tolerance, self._moves_rows
+        )
         self._unique = parts.recipe.unique and not context.noisy
         self._solutions = encoding.cardinality if self._unique else math.inf
         self._nothing = Population.empty(context.space, len(objectives))
@@ -90,7 +98,9 @@ class Coordinator:
             return None
         if not self.exhausted:
             return "The search has finished."
-        is_proven = self._encoding.is_finite and not self._repair
+        if self._keeper and self.context.best is None:
+            return self._keeper.failure()
+        is_proven = self._encoding.is_finite and not self._moves_rows
         return "Evaluated every solution." if is_proven else "Found no new solution."
 
     def open(self, count: int, remaining: float) -> Batch | None:
@@ -98,12 +108,19 @@ class Coordinator:
 
         None if there is nothing to evaluate, at least until an open batch has been closed.
         """
+        try:
+            return self._open(count, remaining)
+        except NoFeasibleRow:
+            self.exhausted = True
+            return None
+
+    def _open(self, count: int, remaining: float) -> Batch | None:
         context, race = self.context, self.incumbent.race
         if self.exhausted or self.status.finished:
             return None
         context.marked, context.notes, context.phases = {}, {}, PhaseClock()
         searchable = remaining - race.reserve(context.max_evaluations) if race else remaining
-        repair = self._repaired if self._repair else None
+        repair = self._repaired if self._moves_rows else None
         if race and searchable <= 0:
             if self.batches:
                 return None
@@ -182,6 +199,10 @@ class Coordinator:
         return keys if elsewhere is None else [*keys, self.context.journal.keys_of(elsewhere)]
 
     def _repaired(self, rows: np.ndarray) -> np.ndarray:
+        rows = self._after_repair(rows)
+        return self._keeper.feasible(rows, self.context) if self._keeper else rows
+
+    def _after_repair(self, rows: np.ndarray) -> np.ndarray:
         repair, encoding = self._repair, self._encoding
         if repair is None:
             return rows
@@ -203,7 +224,7 @@ class Coordinator:
         if not len(rows):
             return self._nothing
         cost = self.objectives.sign * measured.values
-        violation = self._constraints.violation(measured)
+        violation = self.feasibility.violation(rows, measured)
         if np.count_nonzero(np.isfinite(cost)) < cost.size or np.count_nonzero(violation):
             cost, violation = with_failures_last(cost, violation, measured, self.context.journal)
         return Population(rows, cost, violation)

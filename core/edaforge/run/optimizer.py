@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import logging
 import math
 import numbers
@@ -23,7 +24,7 @@ from edaforge.plugin.choosing import Plugins
 from edaforge.run.arguments import named_plugins, objectives_of, seed_of
 from edaforge.run.batch import Batch, are_repeats
 from edaforge.run.composition import compose_on_best
-from edaforge.run.constraints import Constraints
+from edaforge.run.constraints import Constraints, constrained_setting
 from edaforge.run.coordinator import Coordinator
 from edaforge.run.limits import Limits
 from edaforge.run.matching import NO_MATCH, equal_rows, near_rows
@@ -79,6 +80,7 @@ class Optimizer:
         workers: int | None = None,
         callback: Callable[[Result], Any] | None = None,
         constraints: Any = (),
+        equality_tolerance: float | None = None,
         repair: Callable[[Any], Any] | None = None,
         noisy: bool = False,
         in_flight: int | None = None,
@@ -94,6 +96,7 @@ class Optimizer:
         given = {"population": population, "target": target, "seed": seed_of(rng), "noisy": noisy}
         given |= {"generations": generations, "max_evaluations": max_evaluations}
         given |= {"in_flight": in_flight, "asynchronous": asynchronous}
+        given |= {"equality_tolerance": equality_tolerance}
         self.settings = build_options(Settings, given | {"max_time": max_time}, "the run")
         self.named = named_plugins(plugins, algorithm, repair)
         self.backend = choose_backend(self.named, workers)
@@ -118,16 +121,17 @@ class Optimizer:
             encodings[0].space,
             terms=problem.terms() if problem and len(objectives) == 1 else None,
             noisy=settings.noisy,
-            constrained=bool(self.constraints) or any(p.kind == "repair" for p in self.named),
+            equality_tolerance=settings.equality_tolerance,
             max_evaluations=settings.max_evaluations,
             max_time=settings.max_time,
             population=settings.population,
             in_flight=in_flight,
             objectives=len(objectives),
         )
-        self.encoding, self.composition = compose_on_best(encodings, self.named, setting)
+        setting_on = functools.partial(constrained_setting, setting, self.constraints, self.named)
+        self.encoding, self.composition = compose_on_best(encodings, self.named, setting_on)
         space, parts = self.encoding.space, self.composition
-        self.setting = dataclasses.replace(setting, space=space)
+        self.setting = setting_on(self.encoding)
         self._context = context = Context(
             space,
             np.random.default_rng(settings.seed),
@@ -136,11 +140,14 @@ class Optimizer:
             in_flight=in_flight,
             noisy=settings.noisy,
             terms=self.setting.terms,
+            linear=self.setting.linear,
             objectives=len(objectives),
         )
         if x0 is not None:
             context.x0 = self.encoding.encode(self.encoding.as_batch(x0, "x0"), "x0").copy()
-        self._coordinator = Coordinator(parts, context, self.encoding, self.constraints, objectives)
+        self._coordinator = Coordinator(
+            parts, context, self.encoding, self.constraints, objectives, settings.equality_tolerance
+        )
         self._schedule = Schedule(self._coordinator, in_flight, settings.asynchronous, self._close)
         self._stopping, self._observers = parts.every("stopping"), parts.every("observer")
         self._results = Results(self._coordinator, parts, problem, self.encoding, settings.seed)

@@ -82,7 +82,7 @@ class Results:
         evaluations, front = Evaluations(context.journal, encoding, unreleased), None
         if len(objectives) > 1:
             front = Front(best, later or (), evaluations, objectives, context.noisy)
-        success, message = self._verdict(best, standing)
+        success, message = self._verdict(best, standing, unreleased)
         busy, model = context.backend.busy_seconds(), coordinator.status.model
         if len(busy) == len(self._busy_before):
             busy = [now - before for now, before in zip(busy, self._busy_before, strict=True)]
@@ -104,20 +104,23 @@ class Results:
             history=history,
             evaluations=evaluations,
             remarks=list(standing.remarks),
+            constraints=coordinator.feasibility.standings(best, unreleased),
             model=None if model is None else model.with_encoding(encoding),
             graphs=self.graphs,
             front=front,
             reference=None if reference is None else objectives.sign * reference,
         )
 
-    def _verdict(self, best: Population | None, standing: Standing) -> tuple[bool, str]:
+    def _verdict(
+        self, best: Population | None, standing: Standing, unreleased: Block
+    ) -> tuple[bool, str]:
         reason = standing.reason
         if reason is None or best is None:
             return False, reason or "Still running."
         if math.isinf(best.violation[0]):
             return False, f"{reason} Every value was NaN."
         if best.violation[0]:
-            return False, f"{reason} The best solution found is infeasible."
+            return False, f"{reason} {self._coordinator.feasibility.why_infeasible(unreleased)}"
         if best.cost[0].max() == math.inf:
             return False, f"{reason} No feasible solution had a finite value."
         if rounded := self.rounding_of(best):

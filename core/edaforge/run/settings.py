@@ -23,6 +23,9 @@ class Settings:
     )
     seed: int | None = option(None, "Seed; drawn and reported if not given.", minimum=0)
     noisy: bool = option(False, "The objective is noisy: repeat the best, and report a mean.")
+    equality_tolerance: float | None = option(
+        None, "How far an equality may be missed; None follows its scale.", minimum=0, below=1e300
+    )
     in_flight: int | None = option(
         None, "Evaluations that auto keeps going at once.", minimum=1, maximum=1_000_000
     )

@@ -14,6 +14,7 @@ from edaforge.parallel.backend import Backend
 from edaforge.support import clock
 
 if TYPE_CHECKING:
+    from edaforge.data.linear import LinearConstraints
     from edaforge.data.population import Population
     from edaforge.models.base import Model
     from edaforge.spaces.base import Space
@@ -53,6 +54,8 @@ class Context:
     improved_at: int = 0
     #: The cost as a sum of small terms, to be minimised, where the problem exposes that.
     terms: Terms | None = None
+    #: The linear constraints. Their values are in the journal too, among those of the others.
+    linear: LinearConstraints | None = None
     #: The `clock.now()` at which `max_time` runs out.
     deadline: float = math.inf
 
@@ -95,3 +98,13 @@ class Context:
     def out_of_time(self) -> bool:
         """Whether a long step should hand back what it has. Never true without `max_time`."""
         return clock.now() >= self.deadline
+
+    def seconds_left(self) -> float:
+        """Until then; infinite without `max_time`."""
+        return max(self.deadline - clock.now(), 0.0)
+
+    @property
+    def has_constraints(self) -> bool:
+        """Whether any are known in advance, or any evaluation has had some."""
+        column = self.journal.column
+        return not (self.linear is column("constraints") is column("equalities") is None)

@@ -92,6 +92,17 @@ class FittedModel(Plugin):
             hessian[i, i:] = hessian[i:, i] = change / (2 * sizes[i])
         return float(self.predict(row[None])[0]), slopes(row), hessian
 
+    def differences(self, row: np.ndarray, space: Any) -> tuple[np.ndarray, np.ndarray]:
+        """For each variable of a discrete row and each state, what that change adds, and its doubt.
+
+        By default they are differences of predictions, with no doubt.
+        """
+        gains, neighbours = np.zeros((space.n, space.states.max())), space.neighbours(row)
+        changes = neighbours != row
+        rises = self.predict(neighbours) - self.predict(row[None])
+        gains[changes.argmax(axis=1), neighbours[changes]] = rises
+        return gains, np.zeros(gains.shape)
+
     def pairs(self) -> np.ndarray | None:
         """The columns i < j that interact, with shape (pairs, 2), if the model has found out."""
         return None

@@ -11,6 +11,7 @@ from edaforge.plugin.base import Plugin
 from edaforge.spaces.base import Space
 
 if TYPE_CHECKING:
+    from edaforge.data.linear import LinearConstraints
     from edaforge.terms import Terms
 
 
@@ -29,6 +30,13 @@ class Setting:
     in_flight: int = 1
     #: How many times the search that is being prepared has been started before.
     restarts: int = 0
+    #: How many constraints were given. An objective's `Outcome` may bring more.
+    given_constraints: int = 0
+    #: Those that are linear, and whether nothing else, not even a repair, was given.
+    linear: LinearConstraints | None = None
+    all_linear: bool = False
+    #: How far an equality may be missed, if the user has said.
+    equality_tolerance: float | None = None
     #: The user's limit on seconds, if any.
     max_time: float | None = None
     objectives: int = 1

@@ -74,6 +74,8 @@ class Result:
     reference: np.ndarray | None = field(default=None, repr=False)
     #: With `keep_graphs`, the graph of each generation's model.
     graphs: Graphs | None = field(default=None, repr=False)
+    #: For each constraint at `x`, its `name`, its `value`, whether it is `met`, and if `binding`.
+    constraints: list[dict[str, Any]] = field(default_factory=list, repr=False)
 
     def compromise(self, weights: ArrayLike | None = None) -> Solution:
         """The solution on the front whose worst loss is least.

@@ -10,6 +10,7 @@ import numpy as np
 
 from edaforge.data.blocks import Block, joined, population_in, size_of
 from edaforge.data.evaluations import Evaluations
+from edaforge.data.feasibility import Feasibility
 from edaforge.data.front_table import Front
 from edaforge.data.graphs import Graphs
 from edaforge.data.history import History
@@ -89,6 +90,9 @@ class Record:
         }
         if best is not self.progress.best:
             changes |= solution_fields(best, self.encoding, objectives)
+            tolerance = self.settings.get("equality_tolerance")
+            feasibility = Feasibility(self.everything, self.encoding.space, tolerance=tolerance)
+            changes["constraints"] = feasibility.standings(best, {})
         if len(objectives) > 1:
             changes["front"] = Front(best, (), evaluations, objectives, self.settings["noisy"])
         return dataclasses.replace(result, **changes)

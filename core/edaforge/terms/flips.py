@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from edaforge.support.compiling import kernel
-from edaforge.terms.landscape import Landscape, Walker
+from edaforge.terms.landscape import Landscape, Sums, Walker
 
 # Nothing here allocates, so the many arrays of a landscape need no reference counts.
 _entry = kernel(_nrt=False)
@@ -142,6 +142,14 @@ def _descend(land: Landscape, walker: Walker, start: int) -> tuple[float, int]:
 
 
 @_inner_step
+def _other_state(old: Any, count: Any, random: Any) -> Any:
+    if count == 2:
+        return old ^ _ONE
+    fraction = (random >> np.uint64(28)) & np.uint64(2**24 - 1)
+    return (old + _ONE + (fraction * (count - _ONE) >> np.uint64(24))) % count
+
+
+@_inner_step
 def _metropolis_sweep(
     land: Landscape, walker: Walker, temperature: float, random: Any
 ) -> tuple[float, Any]:
@@ -151,10 +159,7 @@ def _metropolis_sweep(
         random = random * _MULTIPLIER + _INCREMENT
         first, old = land.first_choice[variable], np.uint64(walker.x[variable])
         count = land.first_choice[variable + _ONE] - first
-        state = old ^ _ONE
-        if count != 2:
-            fraction = (random >> np.uint64(28)) & np.uint64(2**24 - 1)
-            state = (old + _ONE + (fraction * (count - _ONE) >> np.uint64(24))) % count
+        state = _other_state(old, count, random)
         allowed = temperature * _EXPONENTIAL[random >> np.uint64(64 - _QUANTILE_BITS)]
         difference = walker.choice_costs[first + state] - walker.choice_costs[first + old]
         if difference < allowed and state != old:
@@ -274,3 +279,67 @@ def recombine(
             _copy(walker.x, row)
         costs[number] = cost
     return differences
+
+
+@_inner_step
+def _add_weights(sums: Sums, choice: Any, sign: float) -> float:
+    """Add or remove a choice's weights. Returns the rise of the augmented Lagrangian's penalty."""
+    rise = 0.0
+    for entry in range(sums.starts[choice], sums.starts[choice + _ONE]):
+        limit = sums.limits[entry]
+        before, price = sums.loads[limit], sums.prices[limit]
+        sums.loads[limit] = after = before + sign * sums.weights[entry]
+        stiffness, least = sums.stiffness[0], sums.least_prices[limit]
+        old, new = max(price + stiffness * before, least), max(price + stiffness * after, least)
+        rise += (new - old) * (new + old) / (2 * stiffness)
+    return rise
+
+
+@_inner_step
+def _is_within(sums: Sums) -> bool:
+    for limit in range(len(sums.loads)):
+        load, tolerance = sums.loads[limit], sums.tolerances[limit]
+        if load > tolerance or (sums.least_prices[limit] < 0 and load < -tolerance):
+            return False
+    return True
+
+
+@_entry
+def anneal_within(
+    land: Landscape,
+    walker: Walker,
+    queue: np.ndarray,
+    sums: Sums,
+    row: np.ndarray,
+    random: Any,
+    schedule: np.ndarray,
+) -> bool:
+    """One sweep for each temperature and stiffness of `schedule`, under prices that follow loads.
+
+    `row` becomes the best row met that is within the limits. Returns whether there was one.
+    """
+    cost, least = _place(land, walker, row, queue), np.inf
+    for sweep in range(len(schedule)):
+        temperature, sums.stiffness[0] = schedule[sweep, 0], schedule[sweep, 1]
+        for _ in range(len(row)):
+            random = random * _MULTIPLIER + _INCREMENT
+            variable = (random >> np.uint64(32)) * np.uint64(len(row)) >> np.uint64(32)
+            random = random * _MULTIPLIER + _INCREMENT
+            first, old = land.first_choice[variable], np.uint64(walker.x[variable])
+            count = land.first_choice[variable + _ONE] - first
+            state = _other_state(old, count, random)
+            rise = walker.choice_costs[first + state] - walker.choice_costs[first + old]
+            rise += _add_weights(sums, first + old, -1.0) + _add_weights(sums, first + state, 1.0)
+            allowed = temperature * _EXPONENTIAL[random >> np.uint64(64 - _QUANTILE_BITS)]
+            if rise >= allowed or state == old:
+                _add_weights(sums, first + state, -1.0)
+                _add_weights(sums, first + old, 1.0)
+                continue
+            cost += _flip(land, walker, variable, state)
+            if cost < least and _is_within(sums):
+                least = cost
+                _copy(walker.x, row)
+        for limit in range(len(sums.loads)):
+            price = sums.prices[limit] + schedule[sweep, 2] * sums.loads[limit]
+            sums.prices[limit] = max(price, sums.least_prices[limit])
+    return least < np.inf

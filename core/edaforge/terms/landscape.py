@@ -66,6 +66,22 @@ class Walker(NamedTuple):
     holder: np.ndarray
 
 
+class Sums(NamedTuple):
+    """Limits on sums of weights. `limits` and `weights` list, by choice, those that it adds to."""
+
+    starts: np.ndarray
+    limits: np.ndarray
+    weights: np.ndarray
+    #: For each limit: its sum less the limit, and how far above 0 that may be.
+    loads: np.ndarray
+    tolerances: np.ndarray
+    #: Its Lagrange multiplier, and the least of that: 0, or -inf for an equality.
+    prices: np.ndarray
+    least_prices: np.ndarray
+    #: One number: the curvature of the penalty.
+    stiffness: np.ndarray
+
+
 class Landscape(NamedTuple):
     first_choice: np.ndarray
     couplings: Couplings

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from edaforge.parallel.backend import Backend, even_slices
 from edaforge.support.errors import InputError
-from edaforge.terms.landscape import INDEX, Landscape, Walker, build_landscape
+from edaforge.terms.landscape import INDEX, Landscape, Sums, Walker, build_landscape
 
 if TYPE_CHECKING:
     from edaforge.terms.sums import Terms
@@ -83,6 +83,52 @@ class FlipSearch:
         hot, cold = self._temperatures
         done = self._cool(rows, rng, backend, sweeps, hot * heats, np.minimum(cold, hot * heats))
         return self._found(done._replace(differences=differences + done.differences))
+
+    def anneal_within(
+        self,
+        xs: ArrayLike,
+        weights: Any,
+        limits: np.ndarray,
+        equal: np.ndarray,
+        tolerances: np.ndarray,
+        rng: Any = None,
+        *,
+        sweeps: int = 200,
+        heat: ArrayLike = 1.0,
+    ) -> Found:
+        """As `anneal`, under limits on sums. A row that never comes within them all is left out.
+
+        `weights` has a row for each limit, and a column for each state of each variable in turn.
+        A sum may pass its limit by its tolerance and, if it is `equal`, fall short by no more.
+        The walk crosses the limits freely, on an augmented Lagrangian whose prices it adapts.
+        """
+        from scipy.sparse import csc_array
+
+        from edaforge.terms import flips
+
+        rows, rng, land = self._rows(xs), np.random.default_rng(rng), self._land
+        weights = csc_array(weights, dtype=np.float64)
+        scales = abs(weights).sum(axis=1) / np.maximum((weights != 0).sum(axis=1), 1)
+        scales = np.where(scales > 0, scales, 1.0)
+        weights = csc_array(weights.multiply(1 / scales[:, None]))
+        listed = weights.indptr.astype(INDEX), weights.indices.astype(INDEX), weights.data
+        walker, queue, is_met = _new_walker(land), np.empty(self.terms.n, INDEX), []
+        for row, share in zip(rows, np.broadcast_to(heat, len(rows)), strict=True):
+            loads = weights[:, land.first_choice[:-1] + row].sum(axis=1) - limits / scales
+            floats = loads, tolerances / scales + 1e-9, 0 * loads, np.where(equal, -np.inf, 0.0)
+            sums, seed = Sums(*listed, *floats, np.ones(1)), rng.integers(0, 2**64, None, np.uint64)
+            schedule = self._schedule_within(sweeps, share, rng)
+            is_met.append(flips.anneal_within(land, walker, queue, sums, row, seed, schedule))
+        return Found(rows[is_met].astype(self.terms.space.dtype), sweeps * rows.size)
+
+    def _schedule_within(self, sweeps: int, heat: float, rng: np.random.Generator) -> np.ndarray:
+        """Each sweep's temperature, stiffness, and change of a price for a unit of load."""
+        (hot, cold), progress = self._temperatures, np.linspace(0, 1, sweeps)
+        # Prices level the differences of the best rows, so those need more cold than usual.
+        temperatures = np.geomspace(max(hot * heat, cold), cold * 0.3 ** rng.uniform(0, 3), sweeps)
+        stiffness = temperatures * 0.2 * 10 ** rng.uniform(-0.5, 1)
+        closing = 300 ** np.maximum(10 * progress - 9, 0)
+        return np.column_stack((temperatures, stiffness * closing, 0.5 * stiffness * closing))
 
     def recombine(self, xs: ArrayLike, mates: ArrayLike, backend: Backend | None = None) -> Found:
         """Partition crossover: a row that is at least as good as each row and all of its mates.
