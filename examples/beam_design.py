@@ -32,29 +32,27 @@ space = {
 }
 
 
-def objective(beam: dict[str, Any]) -> float:
-    area = 2 * beam["wall"] * (beam["width"] + beam["height"] - 2 * beam["wall"])
-    return area * LENGTH / 1e6 * MATERIALS[beam["material"]].price
-
-
-def margins(beam: dict[str, Any]) -> list[float]:
-    """The unused share of each allowance, so that all are on one scale."""
+def objective(beam: dict[str, Any]) -> ef.Outcome:
+    """The price, and each limit in its own units. A limit is met at 0 or less."""
     width, height, wall = beam["width"], beam["height"], beam["wall"]
     material = MATERIALS[beam["material"]]
+    area = 2 * wall * (width + height - 2 * wall)
     inertia = (width * height**3 - (width - 2 * wall) * (height - 2 * wall) ** 3) / 12
     stress = LOAD * LENGTH * height / (2 * inertia)
     deflection = LOAD * LENGTH**3 / (3 * material.stiffness * inertia)
-    return [
-        1 - stress / material.strength,
-        1 - deflection / MOST_DEFLECTION,
-        1 - height / (60 * wall),  # a thinner web buckles
-        1 - height / (3 * width),  # a narrower beam tips over
+    limits = [
+        stress - material.strength,
+        deflection - MOST_DEFLECTION,
+        height - 60 * wall,  # a thinner web buckles
+        height - 3 * width,  # a narrower beam tips over
     ]
+    return ef.Outcome(area * LENGTH / 1e6 * material.price, limits)
 
-
-constraints = {"type": "ineq", "fun": margins}
 
 if __name__ == "__main__":
-    result = ef.minimize(objective, space, constraints=constraints, max_evaluations=20_000, rng=1)
+    result = ef.minimize(objective, space, max_evaluations=1000, rng=1)
     print(result.x)
     print(f"cost {result.fun:.3f}, feasible: {result.feasible}")
+    names = "stress", "deflection", "buckling", "tipping"
+    for name, limit in zip(names, result.constraints, strict=True):
+        print(f"{name}: {limit['value']:.3g}", "(binding)" * limit["binding"])

@@ -29,12 +29,14 @@ def test_beam_design_matches_slsqp_on_every_material_and_wall():
         for wall in range(2, 13):
             named = lambda x, m=material, w=wall: dict(material=m, wall=w, width=x[0], height=x[1])  # noqa: E731, C408
             found = minimize(
-                lambda x, named=named: beam["objective"](named(x)),
+                lambda x, named=named: beam["objective"](named(x)).value,
                 [100, 150],
                 bounds=[(30, 200), (30, 300)],
                 constraints={
                     "type": "ineq",
-                    "fun": lambda x, named=named: beam["margins"](named(x)),
+                    "fun": lambda x, named=named: [
+                        -c for c in beam["objective"](named(x)).constraints
+                    ],
                 },
             )
             costs += [found.fun] if found.success else []

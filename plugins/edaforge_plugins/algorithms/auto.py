@@ -1,5 +1,5 @@
 import edaforge as ef
-from edaforge_plugins.algorithms import auto_continuous, auto_discrete, auto_terms
+from edaforge_plugins.algorithms import auto_constrained, auto_continuous, auto_discrete, auto_terms
 
 
 class Auto(ef.Algorithm):
@@ -12,6 +12,8 @@ class Auto(ef.Algorithm):
             return auto_continuous.recipe(setting)
         if setting.space.domain != "discrete":
             return _on_any_space(setting)
+        if setting.terms is not None and setting.all_linear:
+            return auto_constrained.recipe_on_terms()
         # Terms know nothing of the caller's constraints or repair, and would lead rows astray.
         if setting.terms is None or setting.constrained:
             return auto_discrete.recipe(setting)

@@ -1,11 +1,13 @@
 """What `auto` is made of on reals and on mixed spaces."""
 
 import edaforge as ef
+from edaforge_plugins.algorithms import auto_constrained
 
 
 def recipe(setting: ef.Setting) -> ef.Recipe:
     """A portfolio whose members each say, from the journal, when they want evaluations."""
     members = [
+        *auto_constrained.members(setting),  # only once there are constraints
         ef.plugin("growing", search="guided-gaussian"),  # always; needs nothing but ranks
         "survey",  # first, if the cost is a polynomial
         "quasi-newton",  # most of the evaluations, while its descents succeed

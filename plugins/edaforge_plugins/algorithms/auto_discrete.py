@@ -3,6 +3,7 @@
 from typing import Any
 
 import edaforge as ef
+from edaforge_plugins.algorithms import auto_constrained
 
 _MOST_FOR_BIC = 2048  # its first scoring alone grows as n²
 _MOST_VALUES = 1 << 26  # in a first population
@@ -14,6 +15,7 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
     sweep = ef.Sweep.length(space)
     members = [
         # Each search, its share, and the evaluations after which it joins.
+        *((search, 1.0, 0) for search in auto_constrained.members(setting)),
         (ef.plugin("tabu-walk"), 1.0, 0),
         *([(ef.plugin("fitted-search"), 1.0, 0)] if _can_be_modelled(space) else []),
         (ef.plugin("restarting", search="linkage-mixing", patience=0), 1.0, 40 * sweep),

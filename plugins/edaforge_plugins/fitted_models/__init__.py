@@ -27,3 +27,13 @@ def edaforge_fitted_models() -> Iterator[Entry]:
         f"{__name__}.gaussian_process.model:GaussianProcess",
         "A Gaussian process on numbers, categories and conditional variables.",
     )
+    yield Entry(
+        "secant-quadratic",
+        f"{__name__}.secant_quadratic:SecantQuadratic",
+        "A quadratic from slopes, and from how they change.",
+    )
+    yield Entry(
+        "differences",
+        f"{__name__}.differences:Differences",
+        "What each change of one discrete variable adds, round a centre that moves.",
+    )

@@ -76,3 +76,28 @@ def edaforge_searches() -> Iterator[Entry]:
         f"{__name__}.bayesian_optimisation.search:BayesianOptimisation",
         "For small budgets: a spread-out start, then what a Gaussian process favours.",
     )
+    yield Entry(
+        "constrained-descent",
+        f"{__name__}.constrained.descent_search:ConstrainedDescent",
+        "Trust-region descents on a quadratic model of the cost and of each constraint.",
+    )
+    yield Entry(
+        "constrained-gaussian",
+        f"{__name__}.constrained.gaussian_search:ConstrainedGaussian",
+        "A Gaussian whose samples are moved onto the modelled constraints.",
+    )
+    yield Entry(
+        "constrained-terms",
+        f"{__name__}.constrained.terms_search:ConstrainedTerms",
+        "Solves sums of terms for the cost and for each constraint together.",
+    )
+    yield Entry(
+        "constrained-walk",
+        f"{__name__}.constrained.walk_search:ConstrainedWalk",
+        "Swaps and longer moves that are expected to keep the constraints.",
+    )
+    yield Entry(
+        "penalty-terms",
+        f"{__name__}.constrained.penalty_search:PenaltyTerms",
+        "Takes a steep penalty out of the objective, and solves it as a constraint.",
+    )

@@ -69,6 +69,8 @@ class FittedSearch(ef.Search):
             share = _SHARE_IF_MISLED if self._finder.is_misled else _SHARE_WHILE_LEARNING
         if not self._fitted_at and len(context.journal) - context.nfev >= self._linear_rows:
             share = math.inf  # the rows of a warm start may be all that the model needs
+        if context.has_constraints:  # one model of the ranks cannot tell them from the cost
+            share = 0.0
         return ef.Status(share=share, model=self._network, trust=self._network.trust)
 
     def ask(self, count: int, context: ef.Context) -> np.ndarray:

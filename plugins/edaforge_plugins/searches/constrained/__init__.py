@@ -1,0 +1,1 @@
+"""Searches that model each constraint, and the cost, on its own."""
