@@ -1,5 +1,6 @@
 """The graphs of a run's models, by generation."""
 
+import bisect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -13,13 +14,14 @@ MOST_GRAPHS, MOST_EDGES = 1000, 1_000_000
 class Graphs:
     """`graphs[g]` is the edges of generation g's model, as `Model.edges` gives them.
 
-    Past 1,000 graphs or a million edges, every other graph is dropped, and from then on half as
-    many are added. So those that are left are spread evenly over the run.
+    A graph that only repeats the one before, as in a converged run, is kept and counted once. Past
+    1,000 graphs or a million edges, every other graph is dropped, and from then on half as many are
+    added. A generation whose graph was dropped gives the last kept one before it.
     """
 
     #: The number of variables.
     n: int
-    #: The generations whose graphs are kept. The first generation has no model.
+    #: The generations in which the kept graphs appeared. The first generation has no model.
     generations: tuple[int, ...] = ()
     #: The edges of each of them, in an array of shape (edges, 2).
     edges: tuple[np.ndarray, ...] = ()
@@ -33,14 +35,14 @@ class Graphs:
         return iter(self.generations)
 
     def __getitem__(self, generation: int) -> np.ndarray:
-        if generation not in self.generations:
+        if not (count := bisect.bisect_right(self.generations, generation)):
             raise KeyError(f"No graph is kept for generation {generation}. See `generations`.")
-        return self.edges[self.generations.index(generation)]
+        return self.edges[count - 1]
 
     def frequencies(self, start: int = 0, stop: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The pairs i < j that any graph joins, the commonest first, and the share that join each.
 
-        Only the generations from `start` to just before `stop` count.
+        Only the graphs that appeared from generation `start` to just before `stop` count.
         """
         chosen = [
             edges
@@ -58,8 +60,11 @@ class Graphs:
 
     def with_graph(self, generation: int, edges: np.ndarray) -> Self:
         """These graphs and one more, within the limits. One graph is kept whatever its size."""
+        edges = np.array(edges, np.int32).reshape(-1, 2)
+        if self.edges and np.array_equal(edges, self.edges[-1]):
+            return self
         generations, stride = (*self.generations, generation), self.stride
-        kept = (*self.edges, np.array(edges, np.int32).reshape(-1, 2))
+        kept = (*self.edges, edges)
         while len(kept) > MOST_GRAPHS or (len(kept) > 1 and sum(map(len, kept)) > MOST_EDGES):
             generations, kept, stride = generations[::2], kept[::2], 2 * stride
         return replace(self, generations=generations, edges=kept, stride=stride)
@@ -82,4 +87,4 @@ class Graphs:
         return cls(stored["n"], generations, tuple(edges), stored["stride"])
 
     def __repr__(self) -> str:
-        return f"<Graphs of {len(self):,} generations on {self.n:,} variables>"
+        return f"<{len(self):,} graphs on {self.n:,} variables>"

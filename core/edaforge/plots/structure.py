@@ -32,7 +32,7 @@ def edge_frequencies(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each edge, shaded by the share of the generations that learned it.
+    """Each edge, shaded by the share of the kept graphs that have it.
 
     `interactions` only place the variables. A graph that is too dense to read is a matrix.
     """
@@ -54,7 +54,7 @@ def edge_frequencies(
         _draw_network(ax, layout, pairs[:shown], 100 * shares[:shown], shading, true)
         graphs.draw_variables(ax, layout, labels)
     bar = ax.figure.colorbar(shading, ax=ax, shrink=0.6, format="%g%%")
-    bar.set_label("of the generations", color=canvas.INK)
+    bar.set_label("of the graphs", color=canvas.INK)
     bar.outline.set_visible(False)  # type: ignore[operator]
     return ax
 
@@ -65,16 +65,17 @@ def edges_by_generation(
     """The number of edges in each generation's model: found and extra, given `interactions`."""
     kept = _graphs_of(result)
     ax = canvas.prepared(ax, "generation", "edges")
-    learned = [pair_codes(edges, kept.n) for edges in kept.edges]
+    generations = sorted({*kept, result.nit}) if kept else []
+    learned = [pair_codes(kept[generation], kept.n) for generation in generations]
     sizes = np.array([len(codes) for codes in learned], int)
-    style: dict[str, Any] = {"marker": "." if len(kept) <= 60 else None}
+    style: dict[str, Any] = {"marker": "." if len(kept) <= 60 else None, "drawstyle": "steps-post"}
     if interactions is None:
-        ax.plot(kept.generations, sizes, color=canvas.BLUE, label="learned", **style)
+        ax.plot(generations, sizes, color=canvas.BLUE, label="learned", **style)
     else:
         true = pair_codes(interactions, kept.n)
         found = np.array([np.isin(codes, true).sum() for codes in learned], int)
-        ax.plot(kept.generations, found, color=canvas.BLUE, label="found", **style)
-        ax.plot(kept.generations, sizes - found, color=canvas.RED, label="extra", **style)
+        ax.plot(generations, found, color=canvas.BLUE, label="found", **style)
+        ax.plot(generations, sizes - found, color=canvas.RED, label="extra", **style)
         ax.axhline(len(true), color=canvas.GREY, linestyle="--", label="true")
     ax.set_ylim(bottom=0)
     canvas.count_ticks(ax.xaxis)

@@ -130,7 +130,7 @@ def _structure_panels(run: StoredRun) -> list[Panel]:
     kept, truth = run.result.graphs, run.interactions
     if not kept:
         return []
-    caption = f"Over the models of {len(kept):,} generations."
+    caption = f"Over {len(kept):,} graphs. One that repeats the one before counts once."
     if truth is not None and len(true := pair_codes(truth, kept.n)):
         is_true = np.isin(kept.frequencies()[0] @ (kept.n, 1), true)
         caption += (
