@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edaforge.data.graphs import Graphs
 from edaforge.data.journal import Journal
 from edaforge.data.measurements import Measurements
 from edaforge.data.population import Population
@@ -85,6 +86,7 @@ class Optimizer:
         noisy: bool = False,
         in_flight: int | None = None,
         asynchronous: bool = False,
+        keep_graphs: bool = False,
         domain: str | None = None,
     ) -> None:
         self.problem = space if isinstance(space, Problem) else None
@@ -95,7 +97,7 @@ class Optimizer:
         self.constraints = Constraints(constraints, self.problem and self.problem.constraints)
         given = {"population": population, "target": target, "seed": seed_of(rng), "noisy": noisy}
         given |= {"generations": generations, "max_evaluations": max_evaluations}
-        given |= {"in_flight": in_flight, "asynchronous": asynchronous}
+        given |= {"in_flight": in_flight, "asynchronous": asynchronous, "keep_graphs": keep_graphs}
         given |= {"equality_tolerance": equality_tolerance}
         self.settings = build_options(Settings, given | {"max_time": max_time}, "the run")
         self.named = named_plugins(plugins, algorithm, repair)
@@ -151,6 +153,7 @@ class Optimizer:
         self._schedule = Schedule(self._coordinator, in_flight, settings.asynchronous, self._close)
         self._stopping, self._observers = parts.every("stopping"), parts.every("observer")
         self._results = Results(self._coordinator, parts, problem, self.encoding, settings.seed)
+        self._results.graphs = Graphs(space.n) if settings.keep_graphs else None
         self._started = clock.now()
         self._ended: float | None = None
         self.set_limits()
@@ -173,6 +176,11 @@ class Optimizer:
         reference = None if stored.reference is None else self.objectives.sign * stored.reference
         self._coordinator.take_over(journal, stored.history, reference)
         self._started, self._ended = clock.now() - stored.seconds, None
+
+    def take_graphs(self, stored: Result) -> None:
+        """Go on from the graphs that a stored run kept, if they are on the same columns."""
+        if stored.graphs is not None and stored.graphs.n == self.encoding.space.n:
+            self._results.graphs = stored.graphs
 
     def remark(self, text: str) -> None:
         """Tell the user now, and again in the result."""
@@ -293,6 +301,8 @@ class Optimizer:
         """Take a batch in, and return whether the run ends there."""
         self._coordinator.close(batch, self._seconds())
         if batch.is_generation:
+            if self.settings.keep_graphs:
+                self._results.keep_graph()
             self.is_whole = True  # an error in the user's callback leaves a state fit to save
             self._check_stopping_rules()
             self._notify()

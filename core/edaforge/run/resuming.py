@@ -169,6 +169,7 @@ class Checkpoint:
         except (UnknownClass, KeyError):  # a plugin changed its state, but not its version
             return _CHANGED
         optimizer.set_limits(**{name: record.settings[name] for name in LIMITS})
+        optimizer.take_graphs(record.result)
         _replay(optimizer, record.later, record.later_sources)
         return None
 
@@ -222,4 +223,5 @@ def _go_on_warm(optimizer: Optimizer, record: Record) -> None:
     context.differences = result.differences
     # The run's own seed would draw its first rows again.
     context.rng = np.random.default_rng([result.seed, result.nfev])
+    optimizer.take_graphs(result)
     optimizer.take_over(journal, result)

@@ -1,6 +1,7 @@
 """The API reference and the plugin guide cover the public interface."""
 
 import dataclasses
+import re
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,20 @@ def test_it_has_signatures_fields_and_their_comments():
     assert "- `x0`: One starting solution, or several.\n" in page
 
 
-@pytest.mark.parametrize("kind", [ef.Population, ef.Proposal, ef.Outcomes, ef.Plan, ef.Recipe])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        ef.Context,
+        ef.Population,
+        ef.Plan,
+        ef.Recipe,
+        ef.Setting,
+        ef.Proposal,
+        ef.Outcomes,
+        ef.Status,
+    ],
+)
 def test_the_guide_names_every_field(kind):
     guide = "".join(page.read_text(encoding="utf-8") for page in DOCS.glob("writing-*.md"))
-    assert [item.name for item in dataclasses.fields(kind) if f"`{item.name}`" not in guide] == []
+    named = set(re.findall(r"`(\w+)", guide))
+    assert {item.name for item in dataclasses.fields(kind)} - named == set()
