@@ -10,7 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.compiled import inline, kernel, load_word, popcount, trailing_zeros
+from edaforge.compiled import inline, kernel
+from edaforge_plugins.learners.greedy.reachability import (
+    NONE,
+    Graph,
+    contains,
+    lowest,
+    note_addition,
+    note_deletion,
+    toggle,
+    without_lowest,
+)
 
 #: A smaller gain is rounding noise.
 MIN_GAIN = 1e-7
@@ -22,22 +32,31 @@ WORTHWHILE = 1 << 32
 UNKNOWN = 0x7FFFFFFF << 32
 
 # The places in `Search.counters`.
-ASKED, FREE_SLOTS, DELETIONS_LEFT = range(3)
-NONE = -1
+ASKED, FREE_SLOTS, DELETIONS_LEFT, LISTED = range(4)
+
+
+class Gains(NamedTuple):
+    """Only those that are worthwhile: most moves lose."""
+
+    #: What toggling the arc from each of `parents` gains.
+    parents: np.ndarray
+    values: np.ndarray
+    #: Where the list of each slot starts and ends.
+    starts: np.ndarray
+    ends: np.ndarray
 
 
 class Search(NamedTuple):
     """The graph, and a cache of gains in which each slot stands for a child with some parents."""
 
-    #: True at [child, parent]. Rows are padded, so that they can be read eight entries at a time.
-    arcs: np.ndarray
-    #: Bit a % 64 of `ancestors[a // 64, v]` says that a is v or has a path to it.
-    ancestors: np.ndarray
+    graph: Graph
     #: For each child: its current slot, and its best move when it was last looked at.
     slots: np.ndarray
     best: np.ndarray
+    #: For each 64 children: the largest of their `best`, or a move that is out of date.
+    leaders: np.ndarray
     #: For each slot: its gains, its number of parents, and the slot that toggling `toggled` gives.
-    gains: np.ndarray
+    gains: Gains
     sizes: np.ndarray
     follower: np.ndarray
     toggled: np.ndarray
@@ -49,20 +68,24 @@ class Search(NamedTuple):
     asked_parents: np.ndarray
     asked_slots: np.ndarray
     counters: np.ndarray
-    #: `slots`, `best` and `ancestors` are views of this, so that one copy saves or restores them.
+    #: `slots`, `best`, `leaders` and the graph's paths lie in this, in that order, for one copy.
     position: np.ndarray
     saved_position: np.ndarray
-    scratch: np.ndarray
+    #: Room for all the gains of two slots.
+    spare_gains: np.ndarray
 
 
 @kernel(_nrt=False)
-def advance(search: Search, answers: np.ndarray, limit: int, horizon: int, patience: int) -> int:
+def advance(
+    search: Search, places: np.ndarray, values: np.ndarray, limit: int, horizon: int, patience: int
+) -> int:
     """Take the gains last asked for, move on, and ask for about `horizon` more: 0 at the end.
 
+    The worthwhile gains are the `values`, at rising flat `places` of [request, parent].
     Guesses of earlier rounds are made again, and ask for nothing. After `patience` of them, and a
     few more for each new request, it stops guessing.
     """
-    store(search, answers, limit)
+    store(search, places, values, limit)
     counters = search.counters
     counters[ASKED] = guesses = 0
     while counters[ASKED] < horizon and counters[DELETIONS_LEFT] >= 0:
@@ -97,16 +120,28 @@ def advance(search: Search, answers: np.ndarray, limit: int, horizon: int, patie
 
 
 @inline
-def store(search: Search, answers: np.ndarray, limit: int) -> None:
-    n = len(search.slots)
+def store(search: Search, places: np.ndarray, values: np.ndarray, limit: int) -> None:
+    gains, n, listed, answer = search.gains, len(search.slots), search.counters[LISTED], 0
     for request in range(search.counters[ASKED]):
         slot = search.asked_slots[request]
         may_add = search.sizes[slot] < limit
-        for variable in range(n):
-            gain = answers[request, variable]
-            allowed = may_add | search.asked_parents[request, variable]
-            worthwhile = allowed & (gain > np.float32(MIN_GAIN))
-            search.gains[slot, variable] = gain if worthwhile else np.float32(0)
+        gains.starts[slot] = listed
+        while answer < len(places) and places[answer] < (request + 1) * n:
+            parent = places[answer] - request * n
+            gains.parents[listed], gains.values[listed] = parent, values[answer]
+            listed += may_add | contains(search.asked_parents, request, parent)
+            answer += 1
+        gains.ends[slot] = listed
+    search.counters[LISTED] = listed
+
+
+@inline
+def spread_out(gains: Gains, slot: int, room: np.ndarray) -> None:
+    """Fill `room` with the slot's gain for each variable, or 0."""
+    for variable in range(len(room)):
+        room[variable] = 0
+    for entry in range(gains.starts[slot], gains.ends[slot]):
+        room[gains.parents[entry]] = gains.values[entry]
 
 
 @inline
@@ -126,25 +161,29 @@ def ask(search: Search, child: int, parent: int) -> bool:
     counters[FREE_SLOTS] -= 1
     fresh, request = search.free_slots[counters[FREE_SLOTS]], counters[ASKED]
     search.follower[slot], search.follower[fresh], search.toggled[slot] = fresh, NONE, parent
-    search.sizes[fresh] = search.sizes[slot] + (-1 if search.arcs[child, parent] else 1)
+    search.sizes[fresh] = search.sizes[slot] + 1 - 2 * contains(search.graph.parents, child, parent)
     search.asked_children[request], search.asked_slots[request] = child, fresh
-    for variable in range(len(search.slots)):
-        search.asked_parents[request, variable] = search.arcs[child, variable]
-    search.asked_parents[request, parent] ^= True
+    copy(search.graph.parents[child], search.asked_parents[request])
+    toggle(search.asked_parents, request, parent)
     counters[ASKED] += 1
     return True
 
 
 @inline
 def make_move(search: Search, child: int, parent: int, provisional: bool) -> None:
-    slot = search.slots[child]
-    search.slots[child], search.best[child] = search.follower[slot], unknown_move(child)
-    search.arcs[child, parent] ^= True
-    if search.arcs[child, parent]:
-        extend_ancestors(search, parent, child)
+    slot, graph = search.slots[child], search.graph
+    search.slots[child] = search.follower[slot]
+    forget_best(search, child)
+    toggle(graph.parents, child, parent)
+    if contains(graph.parents, child, parent):
+        note_addition(graph, parent, child)
     elif not provisional:  # a guess can do without the arcs that a deletion makes legal
         search.counters[DELETIONS_LEFT] -= 1
-        rebuild_ancestors(search, child)
+        note_deletion(graph, child, graph.spare_sets[0])
+        for word, freed in enumerate(graph.spare_sets[0]):
+            while freed:
+                forget_best(search, lowest(word, freed))
+                freed = without_lowest(freed)
     if not provisional:
         release(search, slot)
         if is_foreseen(search, parent, child):
@@ -158,16 +197,16 @@ def ties_with_its_reverse(search: Search, child: int, parent: int) -> bool:
     Twins, such as copies of one column, are left out: nothing tells their directions apart.
     """
     slot, other = search.slots[child], search.slots[parent]
-    if (
-        search.best[parent] < WORTHWHILE  # its gains may be on their way
-        or search.sizes[slot] + search.sizes[other] > 0
-        or search.gains[slot, parent] != search.gains[other, child]
-    ):
+    # The parent's gains may be on their way.
+    if search.best[parent] < WORTHWHILE or search.sizes[slot] + search.sizes[other] > 0:
         return False
+    forward, backward = search.spare_gains[0], search.spare_gains[1]
+    spread_out(search.gains, slot, forward)
+    spread_out(search.gains, other, backward)
     differences = 0
-    for variable in range(len(search.slots)):
-        differences += search.gains[slot, variable] != search.gains[other, variable]
-    return differences > 2
+    for variable in range(len(forward)):
+        differences += forward[variable] != backward[variable]
+    return forward[parent] == backward[child] and differences > 2
 
 
 @inline
@@ -178,9 +217,10 @@ def promise(search: Search, child: int, parent: int) -> float:
     """
     if search.promises[child, parent] == 0 and is_foreseen(search, child, parent):
         slot, rise = search.slots[child], np.float32(MIN_GAIN)
-        follower = search.follower[slot]
-        for variable in range(len(search.slots)):
-            rise = max(rise, search.gains[follower, variable] - search.gains[slot, variable])
+        gains, follower, before = search.gains, search.follower[slot], search.spare_gains[0]
+        spread_out(gains, slot, before)
+        for entry in range(gains.starts[follower], gains.ends[follower]):
+            rise = max(rise, gains.values[entry] - before[gains.parents[entry]])
         search.promises[child, parent] = rise
     return search.promises[child, parent]
 
@@ -196,96 +236,43 @@ def parent_of(move: int) -> int:
 
 
 @inline
-def unknown_move(child: int) -> int:
-    """Ranks above every real move, so that the child is looked at before the next one is made."""
-    return UNKNOWN | (LAST - child) << 16
-
-
-@inline
-def reaches(ancestors: np.ndarray, source: int, target: int) -> int:
-    """1 if `source` is `target` or has a path to it, or else 0."""
-    return ancestors[np.uint64(source >> 6), np.uint64(target)] >> (source & 63) & 1
+def forget_best(search: Search, child: int) -> None:
+    """UNKNOWN ranks above every real move, so the child is looked at before the next is made."""
+    search.best[child] = search.leaders[child >> 6] = UNKNOWN | (LAST - child) << 16
 
 
 @inline
 def best_move(search: Search) -> int:
     """The best legal move. An addition only takes moves away, so a stored best is a ceiling."""
-    best, ancestors = search.best, search.ancestors
+    best, leaders, descendants = search.best, search.leaders, search.graph.descendants
     while True:
-        move = best[0]
-        for variable in range(len(best)):
-            move = max(move, best[variable])
-        child, parent = child_of(move), parent_of(move)
-        if move < WORTHWHILE or (move < UNKNOWN and not reaches(ancestors, child, parent)):
+        move = largest(leaders)
+        if move < WORTHWHILE:
             return move
-        slot, move = np.uint64(search.slots[child]), 0
-        for variable in range(len(best)):
-            gain = np.int64(np.float32(search.gains[slot, variable]).view(np.int32))
-            legal = reaches(ancestors, child, variable) - 1
-            move = max(move, (gain << 32 | LAST - variable) & legal)
-        best[child] = move | (LAST - child) << 16
+        child = child_of(move)
+        if move == best[child]:
+            if move < UNKNOWN and not contains(descendants, child, parent_of(move)):
+                return move
+            best[child] = best_move_of(search, child)
+        leaders[child >> 6] = largest(best[child & -64 :][:64])
 
 
 @inline
-def extend_ancestors(search: Search, parent: int, child: int) -> None:
-    """After an addition, whatever the child reaches has all of the parent's ancestors too."""
-    ancestors, reached = search.ancestors, search.scratch[0]
-    for variable in range(len(reached)):
-        reached[variable] = -reaches(ancestors, child, variable)
-    for word in range(len(ancestors)):
-        gained = ancestors[word, parent] & ~ancestors[word, child]
-        if gained:
-            for variable in range(len(reached)):
-                ancestors[word, variable] |= gained & reached[variable]
+def best_move_of(search: Search, child: int) -> int:
+    gains, slot, move = search.gains, search.slots[child], 0
+    for entry in range(np.uint64(gains.starts[slot]), np.uint64(gains.ends[slot])):
+        parent, gain = gains.parents[entry], np.float32(gains.values[entry]).view(np.int32)
+        legal = contains(search.graph.descendants, child, parent) - 1
+        move = max(move, (np.int64(gain) << 32 | LAST - parent) & legal)
+    return move | (LAST - child) << 16
 
 
 @inline
-def rebuild_ancestors(search: Search, child: int) -> None:
-    """After a deletion, take the child's lost ancestors from whatever it reaches, parents first."""
-    ancestors, words, n = search.ancestors, len(search.ancestors), len(search.slots)
-    first_with, next_with, lost = search.scratch[0], search.scratch[1], search.scratch[2]
-    any_lost = 0
-    for word in range(words):
-        lost[word] = ancestors[word, child]
-    inherit_ancestors(search, child, lost)
-    for word in range(words):
-        lost[word] &= ~ancestors[word, child]
-        any_lost |= lost[word]
-    if not any_lost:
-        return
-    for variable in range(n):
-        first_with[variable] = NONE
-    # A variable has more ancestors than any of its parents, so their number gives the order.
-    for variable in range(n):
-        if lost[variable >> 6] >> (variable & 63) & 1:
-            search.best[variable] = unknown_move(variable)
-        if reaches(ancestors, child, variable):
-            count = -1
-            for word in range(words):
-                count += popcount(np.uint64(ancestors[word, variable]))
-            next_with[variable], first_with[count] = first_with[count], variable
-    for count in range(n):
-        variable = first_with[count]
-        while variable != NONE:
-            inherit_ancestors(search, variable, lost)
-            variable = next_with[variable]
-
-
-@inline
-def inherit_ancestors(search: Search, variable: int, doubted: np.ndarray) -> None:
-    """Keep those of the `doubted` ancestors that are a parent's too, and the variable itself."""
-    ancestors, width = search.ancestors, search.arcs.shape[1]
-    for word in range(len(ancestors)):
-        ancestors[word, variable] &= ~doubted[word]
-    ancestors[variable >> 6, variable] |= 1 << (variable & 63)
-    for first in range(0, width, 8):
-        parents = load_word(search.arcs, variable * width + first)
-        while parents:
-            parent = first + (trailing_zeros(parents) >> 3)
-            for word in range(len(ancestors)):
-                if doubted[word]:
-                    ancestors[word, variable] |= ancestors[word, parent]
-            parents &= parents - np.uint64(1)
+def largest(moves: np.ndarray) -> int:
+    move = 0
+    for index in range(len(moves)):
+        move = max(move, moves[index])
+    return move
 
 
 @inline
@@ -307,7 +294,7 @@ def undo_provisional_moves(search: Search) -> None:
     for child in range(len(search.slots)):
         slot = search.saved_position[child]
         while slot != search.slots[child]:
-            search.arcs[child, search.toggled[slot]] ^= True
+            toggle(search.graph.parents, child, search.toggled[slot])
             slot = search.follower[slot]
     copy(search.saved_position, search.position)
 

@@ -2,6 +2,7 @@
 
 import time
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,34 @@ from edaforge.models.counting import joined
 from edaforge.models.dag import Dag
 from edaforge.models.known_arcs import KnownArcs
 from edaforge.score import Scorer
-from edaforge_plugins.learners.greedy.kernels import LAST, NONE, UNKNOWN, Search, advance
+from edaforge_plugins.learners.greedy.kernels import (
+    LAST,
+    LISTED,
+    MIN_GAIN,
+    UNKNOWN,
+    Gains,
+    Search,
+    advance,
+)
+from edaforge_plugins.learners.greedy.reachability import NONE, Graph
+
+
+class _Scoring(NamedTuple):
+    """What each worker gets once."""
+
+    scorer: Scorer
+    n: int
+    limit: int
+    #: For each child, the set of parents whose arcs no move may touch.
+    fixed: np.ndarray | None
+
+
+class _Requests(NamedTuple):
+    """Children with their sets of parents, from request number `first` of a round on."""
+
+    first: int
+    children: np.ndarray
+    parents: np.ndarray
 
 
 def greedy_search(
@@ -30,81 +58,115 @@ def greedy_search(
     # A round costs more when it is shared out, so it pays to look further for work.
     patience = 64 if backend.workers == 1 else 2 * n
     asked, seconds_each = n, scorer.seconds
-    with backend.share((scorer, limit)) as shared:
+    with backend.share(_Scoring(scorer, n, limit, fixed)) as shared:
         while asked and not context.out_of_time():
             seconds = asked * seconds_each
             blocks = _blocks(search, asked, backend.parts_for(seconds))
-            gains, spent = zip(*backend.map(_score, shared, blocks, seconds=seconds), strict=True)
-            seconds_each = sum(spent) / asked
-            answers = joined(gains)
-            if fixed is not None:
-                answers = np.where(fixed[search.asked_children[:asked]], np.float32(0), answers)
-            asked = advance(search, answers, limit, horizon, patience)
-    return Dag.from_adjacency(search.arcs[:, :n].T)
+            answers = backend.map(_score, shared, blocks, seconds=seconds)
+            all_places, all_values, spent = zip(*answers, strict=True)
+            places, seconds_each = joined(all_places), sum(spent) / asked
+            if search.counters[LISTED] + len(places) > len(search.gains.values):
+                search = _with_room(search, len(places))
+            asked = advance(search, places, joined(all_values), limit, horizon, patience)
+    return Dag.from_adjacency(_masks(search.graph.parents, n).T)
+
+
+def _masks(sets: np.ndarray, n: int) -> np.ndarray:
+    return np.unpackbits(sets.view(np.uint8), axis=1, count=n, bitorder="little").view(np.bool_)
+
+
+def _sets(masks: np.ndarray) -> np.ndarray:
+    padded = np.pad(masks, ((0, 0), (0, -len(masks) % 64)))
+    return np.ascontiguousarray(np.packbits(padded, axis=1, bitorder="little")).view(np.int64)
 
 
 def _take_in(known: KnownArcs, search: Search) -> np.ndarray:
-    """Start from the required arcs. Returns, at [child, parent], which arcs no move may touch."""
-    required = known.required_matrix().T
+    """Start from the required arcs. Returns the sets for `_Scoring.fixed`."""
+    required, graph = known.required_matrix().T, search.graph
     n = len(required)
-    search.arcs[:, :n] = search.asked_parents[:] = required
+    graph.parents[:] = search.asked_parents[:] = _sets(required)
     search.sizes[:n] = required.sum(axis=1)
     order = Dag.from_edges(n, known.required).order
     for child in order[search.sizes[order] > 0]:
-        inherited = np.bitwise_or.reduce(search.ancestors[:, required[child]], axis=1)
-        search.ancestors[:, child] |= inherited
-    return required | known.forbidden.T
+        graph.ancestors[child] |= np.bitwise_or.reduce(graph.ancestors[required[child]])
+    graph.descendants[:] = _sets(_masks(graph.ancestors, n).T)
+    return _sets(required | known.forbidden.T)
 
 
-def _blocks(search: Search, asked: int, parts: int) -> list[tuple[np.ndarray, np.ndarray]]:
+def _blocks(search: Search, asked: int, parts: int) -> list[_Requests]:
     """The requests in parts of about equal work, which grows with the number of parents."""
     ends = [0, asked]
     if parts > 1:
         work = ((search.sizes[search.asked_slots[:asked]] + 1) ** 2 + 1).cumsum()
         shares = [work[-1] * part / parts for part in range(1, parts)]
         ends = sorted({*ends, *work.searchsorted(shares, "right").tolist()})
-    return [(search.asked_children[a:b], search.asked_parents[a:b]) for a, b in pairwise(ends)]
+    children, parents = search.asked_children, search.asked_parents
+    return [_Requests(a, children[a:b], parents[a:b]) for a, b in pairwise(ends)]
 
 
-def _score(common: tuple[Scorer, int], block: tuple) -> tuple[np.ndarray, float]:
-    scorer, limit = common
-    children, parents = block
-    start = time.perf_counter()
-    gains = np.ascontiguousarray(scorer.gains(children, parents, limit), np.float32)
+def _score(scoring: _Scoring, requests: _Requests) -> tuple[np.ndarray, np.ndarray, float]:
+    """The places and values of the worthwhile gains, as `advance` takes them, and the seconds."""
+    (scorer, n, limit, fixed), start = scoring, time.perf_counter()
+    parents = _masks(requests.parents, n)
+    gains = np.asarray(scorer.gains(requests.children, parents, limit), np.float32)
     if gains.shape != parents.shape:
         raise ef.PluginError(
             f"{type(scorer).__name__}.gains must have the shape {parents.shape}, not {gains.shape}."
         )
-    return gains, time.perf_counter() - start
+    is_worthwhile = gains > MIN_GAIN
+    if fixed is not None:
+        is_worthwhile &= ~_masks(fixed[requests.children], n)
+    (places,) = is_worthwhile.ravel().nonzero()
+    return places + requests.first * n, gains.take(places), time.perf_counter() - start
+
+
+def _with_room(search: Search, count: int) -> Search:
+    """With the lists of gains closed up, and room for a few times `count` more."""
+    old = search.gains
+    lengths = old.ends - old.starts
+    ends = lengths.cumsum()
+    kept = search.counters[LISTED] = ends[-1]
+    entries = (old.ends - ends).repeat(lengths) + np.arange(kept)
+    parents, values = _room_for_gains(4 * (kept + count))
+    parents[:kept], values[:kept] = old.parents[entries], old.values[entries]
+    return search._replace(gains=Gains(parents, values, ends - lengths, ends))
+
+
+def _room_for_gains(count: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.empty(count, np.uint16), np.empty(count, np.float32)
 
 
 def _start(n: int) -> Search:
     """The empty graph, asking for every child's gains."""
     variables = np.arange(n)
     words, capacity = -(-n // 64), n + 4 + min(2 * n, 2048)
-    position = np.zeros((2 + words, n), np.int64)
-    slots, best, ancestors = position[0], position[1], position[2:]
+    position = np.zeros(2 * n + words + 2 * n * words, np.int64)
+    slots, best, leaders = position[:n], position[n : 2 * n], position[2 * n : 2 * n + words]
+    ancestors, descendants = position[2 * n + words :].reshape(2, n, words)
     slots[:] = variables
     best[:] = UNKNOWN | (LAST - variables) << 16
-    ancestors[variables >> 6, variables] = 1 << (variables & 63)
+    leaders[:] = best[::64]
+    ancestors[variables, variables >> 6] = 1 << (variables & 63)
+    descendants[:] = ancestors
+    spare = np.empty((2, words), np.int64), np.empty((2, n), np.int64)
     # An exact score never repeats a graph. The allowance ends a search that rounding sends round.
     deletions = 1000 + n * n
     return Search(
-        arcs=np.zeros((n, -(-n // 8) * 8), np.bool_),
-        ancestors=ancestors,
+        graph=Graph(np.zeros((n, words), np.int64), ancestors, descendants, *spare),
         slots=slots,
         best=best,
-        gains=np.empty((capacity, n), np.float32),
+        leaders=leaders,
+        gains=Gains(*_room_for_gains(256 * n), *np.zeros((2, capacity), np.int64)),
         sizes=np.zeros(capacity, np.int64),
         follower=np.full(capacity, NONE),
         toggled=np.empty(capacity, np.int64),
         free_slots=np.arange(capacity - 1, -1, -1),
         promises=np.zeros((n, n), np.float32),
         asked_children=variables,
-        asked_parents=np.zeros((n, n), np.bool_),
+        asked_parents=np.zeros((n, words), np.int64),
         asked_slots=variables.copy(),
-        counters=np.array([n, capacity - n, deletions]),
-        position=position.reshape(-1),
+        counters=np.array([n, capacity - n, deletions, 0]),
+        position=position,
         saved_position=np.empty(position.size, np.int64),
-        scratch=np.empty((3, n), np.int64),
+        spare_gains=np.empty((2, n), np.float32),
     )

@@ -93,4 +93,5 @@ def _draw_bits(common: tuple, cut: slice) -> np.ndarray | None:
 
 
 def _store_bits(rows: np.ndarray, bits: np.ndarray) -> None:
-    unpack_bits(bits.view(np.uint8), np.empty(rows.shape[1], np.uint8), rows)
+    n = rows.shape[1]
+    unpack_bits(bits, np.empty(n, np.uint64), np.empty(n, np.uint8), rows)
