@@ -4,6 +4,8 @@ from typing import Any
 
 import edaforge as ef
 
+_FEWEST_ROUNDS, _FEWEST_ROUNDS_ON_REALS = 20, 6  # of one evaluation for each variable
+
 
 def members(setting: ef.Setting) -> list[Any]:
     """The searches that suit the space. They sit out for as long as the run shows no constraint."""
@@ -14,6 +16,14 @@ def members(setting: ef.Setting) -> list[Any]:
         names = ["constrained-terms", *["constrained-descent"] * bool(space.ordered.any())]
         names += ["constrained-walk", "penalty-terms"]
     return [search for search in map(ef.plugin, names) if search.can_take(space)]
+
+
+def have_room(setting: ef.Setting) -> bool:
+    """Whether the budget pays for measuring slopes often. If not, they should not open the run."""
+    space: Any = setting.space
+    is_plain = space.domain == "real" and not space.steps.any()
+    rounds = _FEWEST_ROUNDS_ON_REALS if is_plain else _FEWEST_ROUNDS
+    return setting.max_evaluations is None or setting.max_evaluations >= rounds * (space.n + 1)
 
 
 def recipe_on_terms() -> ef.Recipe:

@@ -15,7 +15,6 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
     sweep = ef.Sweep.length(space)
     members = [
         # Each search, its share, and the evaluations after which it joins.
-        *((search, 1.0, 0) for search in auto_constrained.members(setting)),
         (ef.plugin("tabu-walk"), 1.0, 0),
         *([(ef.plugin("fitted-search"), 1.0, 0)] if _can_be_modelled(space) else []),
         (ef.plugin("restarting", search="linkage-mixing", patience=0), 1.0, 40 * sweep),
@@ -23,6 +22,9 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
     ]
     if (opening := ef.plugin("bayesian-optimisation")).takes_part(setting):
         members.insert(0, (opening, 1.0, 0))
+    # These sit out until there are constraints.
+    place = int(members[0][0] is opening and not auto_constrained.have_room(setting))
+    members[place:place] = [(search, 1.0, 0) for search in auto_constrained.members(setting)]
     searches, shares, delays = zip(*members, strict=True)
     return ef.Recipe(
         [ef.plugin("portfolio", members=searches, shares=shares, delays=delays)],

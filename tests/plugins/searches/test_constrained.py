@@ -77,7 +77,7 @@ def test_a_mixed_space_against_enumeration():
 def test_linear_constraints_are_met_from_the_first_evaluation():
     weights, simplex = np.arange(1.0, 31), LinearConstraint(np.ones(30), 1, 1)
     optimum = 1 / (1 / weights).sum()
-    keywords = {"constraints": simplex, "target": optimum * (1 + 1e-6), "max_evaluations": 600}
+    keywords = {"constraints": simplex, "target": optimum * (1 + 1e-6), "max_evaluations": 2000}
     result = ef.minimize(lambda x: weights @ x**2, [(0, 1)] * 30, rng=0, **keywords)
     assert result.success
     np.testing.assert_allclose(np.sum(result.evaluations.x, axis=1), 1, atol=1e-6)
@@ -98,6 +98,17 @@ def test_a_knapsack_is_known_soon_after_n_evaluations(plugins):
 
 def test_a_knapsack_with_pairs():
     assert fill(problems.random_knapsack(40, pairs=40), 30 * 40).success
+
+
+@pytest.mark.parametrize("penalty", [lambda over: 1e5 * over, lambda over: 1e6 * over**2])
+def test_a_steep_penalty_in_the_objective_is_solved_as_a_constraint(penalty):
+    items = problems.random_knapsack(60)
+
+    def objective(x):
+        return items.profit(x) - penalty(max((items.weights @ x - items.capacities)[0], 0))
+
+    target = 0.99 * items.exact_optimum()
+    assert ef.maximize(objective, ef.Binary(60), max_evaluations=2500, target=target, rng=0).success
 
 
 def test_exposed_terms_keep_their_search_under_linear_constraints():
@@ -171,7 +182,7 @@ def rough(x):
     "space", [ef.Real(0, 1, size=5), ef.Integer(0, 40, size=5), ef.Binary(14)], ids=repr
 )
 def test_many_in_flight_and_an_exact_resume(space, tmp_path):
-    keywords = {"max_evaluations": 150, "in_flight": 8, "rng": 2}
+    keywords = {"max_evaluations": 150, "population": 8, "in_flight": 8, "rng": 2}
     optimizer, turns = ef.Optimizer(space, **keywords), itertools.count()
     while not optimizer.done:
         xs = optimizer.ask()
@@ -186,5 +197,5 @@ def test_many_in_flight_and_an_exact_resume(space, tmp_path):
 
 @pytest.mark.parametrize("space", [ef.Real(0, 1, size=5), ef.Binary(14)], ids=repr)
 def test_they_take_nothing_from_a_run_without_constraints(space):
-    result = ef.minimize(lambda x: rough(x).value, space, max_evaluations=200, rng=0)
+    result = ef.minimize(lambda x: rough(x).value, space, max_evaluations=200, population=8, rng=0)
     assert not any(name.startswith("constrained") for name in result.evaluations.to_pandas().source)

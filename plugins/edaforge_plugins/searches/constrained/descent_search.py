@@ -75,7 +75,7 @@ class ConstrainedDescent(ModellingSearch):
         if len(self.models) * n * n > _MOST_CELLS:
             return SITTING_OUT
         if not self._descents and self._idle < _PATIENCE * (n + 1):
-            return ef.Status(waiting=self._is_pending, share=math.inf)
+            return ef.Status(waiting=self._is_pending, urgent=True, share=math.inf, leads=True)
         share = _SHARE / 4 ** min(self._stuck, 4) / (1 + self._idle / (_PATIENCE * (n + 1)))
         return ef.Status(waiting=self._is_pending, share=share)
 

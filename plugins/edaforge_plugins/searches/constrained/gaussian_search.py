@@ -105,7 +105,9 @@ class ConstrainedGaussian(ModellingSearch):
         if not self.sees_constraints(context):
             return SITTING_OUT
         status = self.parts[1].status(self._unconstrained(context))
-        return ef.Status(**vars(status) | {"share": _SHARE, "urgent": False})
+        # Its population is left out: those rows, and their costs, are not the evaluated ones.
+        kept = ("finished", "waiting", "model", "population_size", "restarts")
+        return ef.Status(share=_SHARE, **{name: getattr(status, name) for name in kept})
 
     def ask(self, count: int, context: ef.Context) -> ef.Proposal:
         inner, chart = self._unconstrained(context), self._chart

@@ -35,6 +35,8 @@ class Outputs:
     def table(self, numbers: np.ndarray, rows: np.ndarray, context: ef.Context) -> np.ndarray:
         """Of the evaluations with these numbers and rows. What is not finite is NaN."""
         journal, (inequalities, equalities) = context.journal, self._columns
+        if not len(journal):
+            return np.full((len(rows), 1 + len(self.equal)), np.nan)
         columns = [
             journal.cost[numbers, None],
             journal.constraints[numbers][:, inequalities],

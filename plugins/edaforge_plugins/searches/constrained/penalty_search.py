@@ -14,6 +14,7 @@ from edaforge_plugins.searches.constrained.terms_search import HIGH_TRUST, Const
 _LOOKS = (3, 8, 20)
 #: Measured from the least cost: the jump at a wall, and how far the usual penalty lies beyond it.
 _GAP, _STEEPNESS, _FEWEST_VALUES = 4.0, 100.0, 8
+_BAND = 10.0  # rows that it has yet to see may be this much poorer than the wall's height
 
 
 def wall_in(costs: np.ndarray) -> float | None:
@@ -37,11 +38,12 @@ class PenaltyTerms(ConstrainedTerms):
     """
 
     name = "penalty-terms"
-    remembers: ClassVar[tuple[str, ...]] = (*ConstrainedTerms.remembers, "_wall")
+    remembers: ClassVar[tuple[str, ...]] = (*ConstrainedTerms.remembers, "_bands")
 
     def prepare(self, setting: ef.Setting) -> None:
         super().prepare(setting)
-        self._wall = math.inf
+        #: The most that a row within the constraint costs, and the least that one far beyond does.
+        self._bands: list[float] = []
         #: What the first evaluations showed, by their number. It follows from the journal.
         self._walls: dict[int, float | None] = {}
 
@@ -57,35 +59,49 @@ class PenaltyTerms(ConstrainedTerms):
         return self._first_wall(context) is not None and not context.has_constraints
 
     def _refit(self, context: ef.Context) -> None:
-        journal, self._fitted_at = context.journal, len(context.journal)
+        known, self._fitted_at = context.journal.since(0), len(context.journal)
         self.models = self.models or [self.new_model(), self.new_model()]
-        walls = wall_in(journal.cost), self._wall, self._first_wall(context), math.inf
-        self._wall = next((wall for wall in walls if wall not in (None, math.inf)), math.inf)  # type: ignore[assignment]
-        known = journal.since(0)
-        for model, side in zip(
-            self.models, (known.cost <= self._wall, known.cost > self._wall), strict=True
-        ):
-            if (usable := side & np.isfinite(known.cost)).any():
-                model.fit(known.x[usable], known.cost[usable], context)
+        wall, cost = self._first_wall(context), known.cost
+        if wall is None or not (is_beyond := (cost > wall) & np.isfinite(cost)).any():
+            return
+        if not self._bands:
+            least, rise = cost.min(), np.median(cost[is_beyond]) - cost.min()
+            deep = least + math.sqrt((wall - least) * rise)
+            self._bands = [float(min(least + _BAND * (wall - least), deep)), float(deep)]
+        is_inside, is_deep = cost <= self._bands[0], is_beyond & (cost > self._bands[1])
+        if is_deep.any():
+            self.models[1].fit(known.x[is_deep], cost[is_deep], context)
+        if (terms := self._penalty_terms()) is not None:
+            # A slight violation costs no more than a poor solution, but shows in the terms.
+            sums = terms.evaluate(known.x)
+            is_inside &= sums < sums[cost.argmin()]
+            if is_inside.any():
+                self.models[0].fit(known.x[is_inside], cost[is_inside], context)
+
+    def _penalty_terms(self) -> ef.Terms | None:
+        return (
+            self.models[1].terms() if self._bands and self.models[1].trust >= HIGH_TRUST else None
+        )
 
     def _limits(self, context: ef.Context) -> list[Limit] | None:
-        known, terms = context.journal.since(0), self.models[1].terms() if self.models else None
-        is_inside = known.cost <= self._wall
-        if (
-            terms is None
-            or self.models[1].trust < HIGH_TRUST
-            or is_inside.all()
-            or not is_inside.any()
-        ):
+        """Halfway between the best row and the nearest one that has paid a penalty."""
+        if (terms := self._penalty_terms()) is None:
             return None
-        sums = terms.evaluate(known.x)
-        return [Limit(terms, float(sums[is_inside].max() + sums[~is_inside].min()) / 2, False)]
+        known, model = context.journal.since(0), self.models[0]
+        sums, best = terms.evaluate(known.x), known.cost.argmin()
+        paid = known.cost - (model.predict(known.x) if model.trust == 1 else self._bands[0])
+        has_paid = (paid > 1e-6 * (self._bands[0] - known.cost[best])) & (sums >= sums[best])
+        unsafe = sums[has_paid].min(initial=sums.max())
+        return [Limit(terms, float(unsafe - max(unsafe - sums[best], paid[best]) / 2), False)]
 
     def _rows_to_learn_from(self, count: int, context: ef.Context) -> np.ndarray:
         """Once the constraint is known, random rows within it show the true cost."""
         rows, limits = self._space.sample(count, context.rng), self._limits(context)
         if not limits or not self.models[0].is_learning:
             return rows
+        limits = [
+            limits[0]._replace(level=float(limits[0].terms.evaluate(context.journal.best(1).x)[0]))
+        ]
         sums = programs.additive(limits, None, self._space, 0.0)
         within = ef.Terms(self._space).search.anneal_within(rows, *sums, context.rng, sweeps=30).x
         rows[: len(within) * 7 // 8] = within[: len(within) * 7 // 8]

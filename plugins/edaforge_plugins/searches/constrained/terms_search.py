@@ -76,7 +76,7 @@ class ConstrainedTerms(ModellingSearch):
         if (is_due and (is_learning or not fitted_at)) or (self._knows_all and not self._searches):
             share = math.inf
         trust = None if self._network is None else self._network.trust
-        return ef.Status(share=share, model=self._network, trust=trust)
+        return ef.Status(share=share, leads=share == math.inf, model=self._network, trust=trust)
 
     def _share_for_learning(self, context: ef.Context) -> float:
         """Much if the models are nearly there, and ever less if they do not arrive."""

@@ -74,7 +74,8 @@ class ConstrainedWalk(ModellingSearch):
             return SITTING_OUT
         is_opening = not self._has_peaked and self._proposed < 4 * self._sweep_length + _STARTS
         is_waiting = self._values is None and self._proposed > 0 and len(context.pending) > 0
-        return ef.Status(waiting=is_waiting, share=math.inf if is_opening else _SHARE)
+        share = math.inf if is_opening else _SHARE
+        return ef.Status(waiting=is_waiting, share=share, leads=is_opening)
 
     def ask(self, count: int, context: ef.Context) -> ef.Proposal:
         rows = self._starts(count, context) if self._centre is None else self._near(count, context)
