@@ -1,9 +1,10 @@
 """`auto` against GOMEA on black-box discrete functions: evaluations to the optimum, and time.
 
-Run as a module, it prints the table of docs/auto-discrete.md, which adds the papers' algorithm.
+Run as a module, it prints the tables of docs/benchmarks/discrete.md, or those that are named.
 """
 
 import math
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ import numpy as np
 
 import edaforge as ef
 from tests import hard_functions as hard
+from tests.benchmarks import discrete_functions as unlike
 from tests.benchmarks.harness import Row, Settings
 
 #: The objective returns this at the optimum, so that every solver stops there, noise or no noise.
@@ -84,6 +86,19 @@ CASES = (
 )
 
 
+#: Cheap functions with no sparse structure, where a run's time is mostly the solver's own.
+CHEAP = (
+    Case("partition 70", lambda rng, _: unlike.partition(70, rng), budget=60_000),
+    Case("partition 128", lambda rng, _: unlike.partition(128, rng), budget=60_000),
+    Case("LABS 64", lambda rng, _: unlike.labs(64, rng), budget=60_000),
+    Case("LABS 128", lambda rng, _: unlike.labs(128, rng), budget=60_000),
+    Case("HIFF 128", lambda rng, _: hard.hiff(128, rng), budget=300_000),
+)
+#: Budgets, in sweeps.
+RUNGS = (2, 5, 10, 20, 40)
+IN_FLIGHT = 96
+
+
 class Watched:
     """The function that every solver gets. It notes the call that first hits the optimum."""
 
@@ -120,7 +135,7 @@ def _has_converged(result):
     return result.history[-1]["variance"] < 1e-20
 
 
-def run(case, solver, seed, instances):
+def run(case, solver, seed, instances, **keywords):
     rng = np.random.default_rng(seed)
     function = case.build(rng, instances)
     watched, start = Watched(function, rng), time.process_time()
@@ -131,13 +146,14 @@ def run(case, solver, seed, instances):
         # The papers' algorithms have no restarts: they end on convergence or after 250 generations.
         ends = {} if solver == "auto" else {"generations": 250, "callback": _has_converged}
         limits = {"target": FOUND / 2, "max_evaluations": case.budget}
-        ef.maximize(watched, space, algorithm=solver, rng=seed, **limits, **ends)
+        ef.maximize(watched, space, algorithm=solver, rng=seed, **limits, **ends, **keywords)
     return Run(watched.hit, watched.best, time.process_time() - start)
 
 
-def runs(case, solver, settings):
+def runs(case, solver, settings, **keywords):
     first = FIRST_SEED + settings.seed
-    return [run(case, solver, first + index, settings.instances) for index in range(settings.runs)]
+    seeds = range(first, first + settings.runs)
+    return [run(case, solver, seed, settings.instances, **keywords) for seed in seeds]
 
 
 def _cases(settings):
@@ -182,12 +198,77 @@ def rows(settings):
             yield Row(name, *seconds, "GOMEA", "s", 1, 2, False, "optimum reached", solved)
 
 
-def print_table(settings, solvers=("auto", "GOMEA", "ebna-bic")):
-    print("| function |", " | ".join(solvers), "|\n|" + " --- |" * (len(solvers) + 1))
-    for case in _cases(settings):
-        cells = [summary(runs(case, solver, settings)) for solver in solvers]
-        print("|", " | ".join([case.name, *cells]), "|", flush=True)
+def _print_row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
+
+def _print_head(*cells):
+    _print_row(*cells)
+    _print_row(*["---"] * len(cells))
+
+
+def print_evaluations(settings, solvers=("auto", "GOMEA", "ebna-bic")):
+    _print_head("function", *solvers)
+    for case in _cases(settings):
+        _print_row(case.name, *(summary(runs(case, solver, settings)) for solver in solvers))
+
+
+def print_times(settings):
+    _print_head("function", "auto", "GOMEA", "auto over GOMEA", "auto's result", "GOMEA's result")
+    run(CHEAP[0], "auto", 0, None)  # compiles
+    for case in CHEAP:
+        sides = runs(case, "auto", settings), runs(case, "GOMEA", settings)
+        ours, theirs = (_median(side, "seconds") for side in sides)
+        results = (summary(side).partition(" (")[0] for side in sides)
+        _print_row(case.name, f"{ours:.2f} s", f"{theirs:.2f} s", f"{ours / theirs:.1f}×", *results)
+
+
+def _bests(build, seed, **keywords):
+    """The best value at each rung. One run serves for all, as no search reads the budget."""
+    function, values = build(np.random.default_rng(seed)), []
+    budgets = np.array(RUNGS) * function.n * (function.states - 1)
+
+    def recorded(x):
+        values.append(function.value(x))
+        return values[-1]
+
+    space = ef.Categorical(function.states, size=function.n)
+    ef.maximize(recorded, space, max_evaluations=int(budgets[-1]), rng=seed, **keywords)
+    return np.maximum.accumulate(values)[budgets - 1]
+
+
+def print_ladder(settings):
+    _print_head("function", *RUNGS, f"`tabu-walk` at {RUNGS[-1]}")
+    seeds = FIRST_SEED + settings.seed + np.arange(settings.runs)
+    for name, build in unlike.LADDER.items():
+        ours = np.mean([_bests(build, seed) for seed in seeds], axis=0)
+        walk = np.mean([_bests(build, seed, plugins="tabu-walk")[-1] for seed in seeds])
+        _print_row(name, *(f"{value:.4g}" for value in (*ours, walk)))
+
+
+def print_in_flight(settings):
+    _print_head("function", "1 in flight", f"{IN_FLIGHT} in flight", "ratio")
+    for case in (
+        Case("trap-4 64", lambda rng, _: hard.trap(64, 4, rng)),
+        Case("NK 64", lambda rng, _: hard.adjacent_nk(64, 4, rng)),
+        Case("HIFF 64", lambda rng, _: hard.hiff(64, rng)),
+        _pbo("LeadingOnes", 2),
+        _pbo("N-Queens", 23),
+    ):
+        one, many = (
+            _median(runs(case, "auto", settings, in_flight=count), "evaluations")
+            for count in (1, IN_FLIGHT)
+        )
+        _print_row(case.name, f"{one:,.0f}", f"{many:,.0f}", f"{many / one:.2f}")
+
+
+TABLES = {
+    "evaluations": print_evaluations,
+    "times": print_times,
+    "ladder": print_ladder,
+    "in-flight": print_in_flight,
+}
 
 if __name__ == "__main__":
-    print_table(Settings())
+    for table in sys.argv[1:] or TABLES:
+        TABLES[table](Settings())

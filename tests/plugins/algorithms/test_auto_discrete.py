@@ -121,6 +121,12 @@ def test_without_structure_the_budget_goes_elsewhere():
     assert result.history["restarts"][-1] > 0
 
 
+def test_a_walk_that_keeps_gaining_keeps_the_evaluations():
+    order = rng().permutation(64)
+    leading_ones = hard.Hard(lambda x: np.append(x[order], 0).argmin(), 64, 64)
+    assert solve(leading_ones, 4000).success
+
+
 def test_a_small_budget_goes_to_the_walk():
     wanted = rng().integers(2, size=150)
     assert solve(hard.Hard(lambda x: (x == wanted).sum(), 150, 150), 200).success

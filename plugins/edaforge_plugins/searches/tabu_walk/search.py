@@ -9,11 +9,11 @@ import numpy as np
 import edaforge as ef
 from edaforge_plugins.searches.tabu_walk.walker import Score, Walker, beats, score_of
 
-_LEAST_BATCH, _MOST_BATCH, _MOST_VALUES = 8, 512, 1 << 24
-# Small batches use few evaluations best, and large ones save time in a long run. So one walker's
-# batch, and a whole proposal, grow by a row for every so many that were proposed.
-_BATCH_GROWTH, _PROPOSAL_GROWTH = 256, 32
-_MOST_PROPOSED = 512  # by several walkers together
+_LEAST_BATCH, _MOST_VALUES = 8, 1 << 24
+# Small proposals use few evaluations best, and large ones save time. So a proposal has a row for
+# every so many evaluations since the run last gained, up to a limit.
+_IDLE_PER_ROW, _MOST_PROPOSED = 16, 512
+_SWEEPS_PER_WALKER = 16  # that must have been spent for each, or no walk would get far
 _SHAKEN = 0.3  # the share of the best row that is drawn anew, to start a walk from it
 
 
@@ -76,22 +76,21 @@ class TabuWalk(ef.Search):
             rows = self._space.sample(max(self._least_batch - given, 0), context.rng)
             return ef.Proposal(rows, memo=[])
         self._follow_best(context)
-        batch = self._batch_size(count, context)
-        wanted = min(
-            context.nfev // _PROPOSAL_GROWTH, _MOST_PROPOSED, _MOST_VALUES // self._space.n
-        )
-        walkers = [self._next_walker(context) for _ in range(max(wanted // batch, 1))]
+        walker_count, batch = self._layout(count, context)
+        walkers = [self._next_walker(context) for _ in range(walker_count)]
         batches = [walker.propose(batch, self._space) for walker in walkers]
         self._proposed += sum(map(len, batches))
         memo = [(walker, len(rows)) for walker, rows in zip(walkers, batches, strict=True)]
         return ef.Proposal(np.concatenate(batches), memo)
 
-    def _batch_size(self, count: int, context: ef.Context) -> int:
-        sweep = self._sweep_length
-        size = min(max(sweep // 8, min(self._proposed // _BATCH_GROWTH, sweep // 2)), _MOST_BATCH)
+    def _layout(self, count: int, context: ef.Context) -> tuple[int, int]:
+        """The number of walkers in the next proposal, and the neighbours that each tries."""
+        sweep, room = max(self._sweep_length, 1), max(_MOST_VALUES // self._space.n, 1)
+        wanted = min((context.nfev - context.improved_at) // _IDLE_PER_ROW, _MOST_PROPOSED, room)
+        batch = max(min(sweep // 8, _MOST_PROPOSED), min(wanted, sweep // 2), self._least_batch)
         # With many in flight, a small batch would come back no sooner than a large one.
-        size = max(size, count, context.in_flight, self._least_batch)
-        return max(min(size, sweep, _MOST_VALUES // self._space.n), 1)
+        batch = min(max(batch, count, context.in_flight), sweep, room)
+        return max(min(wanted // batch, self._proposed // (_SWEEPS_PER_WALKER * sweep)), 1), batch
 
     def _follow_best(self, context: ef.Context) -> None:
         if (best := context.best) is not None and beats(score_of(best), self._record):
