@@ -224,7 +224,7 @@ def print_times(settings):
 
 
 def _bests(build, seed, **keywords):
-    """The best value at each rung. One run serves for all, as no search reads the budget."""
+    """The best value at each rung. One run serves for all, as a longer run extends a shorter."""
     function, values = build(np.random.default_rng(seed)), []
     budgets = np.array(RUNGS) * function.n * (function.states - 1)
 

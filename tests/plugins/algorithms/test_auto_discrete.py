@@ -14,6 +14,7 @@ import edaforge as ef
 from tests import hard_functions as hard
 
 WALK, MODEL, MIX, NETWORK = range(4)
+MEMBERS = "tabu-walk", "fitted-search", "linkage-mixing", "eda"
 
 
 def rng(seed=0):
@@ -28,9 +29,8 @@ def solve(function, budget, **settings):
 
 def shares(result, start=0):
     """The share of the evaluations after `start` that each member had."""
-    spent, members = np.diff(result.history["nfev"]), result.history["member"][1:].astype(int)
-    late = result.history["nfev"][1:] > start
-    return np.bincount(members[late], spent[late], 4) / spent[late].sum()
+    sources = result.evaluations.to_pandas()["source"][start:]
+    return np.array([(sources == member).mean() for member in MEMBERS])
 
 
 def rugged(n):
@@ -117,7 +117,7 @@ def test_without_structure_the_budget_goes_elsewhere():
     late = shares(result, 3000)
     assert late[MODEL] < 0.15
     assert late[NETWORK] + late[MIX] > 0.4
-    assert result.history["trust"][result.history["member"] == MODEL][-1] < 0.3
+    assert result.history["trust"][~np.isnan(result.history["trust"])][-1] < 0.3
     assert result.history["restarts"][-1] > 0
 
 
@@ -184,12 +184,12 @@ def test_a_plugin_named_beside_it_takes_that_place(other):
 
 def test_a_step_named_beside_it_changes_only_the_eda():
     def members(*named):
-        optimizer = ef.Optimizer(ef.Binary(20), algorithm="auto", plugins=named)
+        optimizer = ef.Optimizer(ef.Binary(24), algorithm="auto", plugins=named)
         return [[part.name for part in m.with_parts()] for m in optimizer.composition.search.parts]
 
     usual, changed = members(), members("lbp-map")
-    assert changed[:NETWORK] == usual[:NETWORK]
-    assert set(changed[NETWORK]) ^ set(usual[NETWORK]) == {"pls", "lbp-map"}
+    assert changed[:-1] == usual[:-1]
+    assert set(changed[-1]) ^ set(usual[-1]) == {"pls", "lbp-map"}
 
 
 def test_a_named_step_is_used_even_in_a_short_run():
@@ -209,13 +209,13 @@ def test_the_rows_of_a_warm_start_are_enough_for_the_model():
 
 def test_a_larger_budget_goes_on_from_a_smaller():
     def course(budget):
-        seen, value = [], rugged(20)
+        seen, value = [], rugged(24)
         objective = lambda x: seen.append(bytes(x)) or value(x)  # noqa: E731
-        ef.minimize(objective, ef.Binary(20), max_evaluations=budget, rng=1)
+        ef.minimize(objective, ef.Binary(24), max_evaluations=budget, rng=1)
         return seen
 
     longest = course(2000)
-    for budget in (30, 200, 900):
+    for budget in (150, 300, 900):  # smaller ones open with a Gaussian process
         assert course(budget) == longest[:budget]
 
 
