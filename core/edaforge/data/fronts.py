@@ -10,11 +10,11 @@ _MARGIN = 0.1
 
 def unit_costs(cost: np.ndarray, front: np.ndarray | None = None) -> np.ndarray:
     """Scaled so that each objective runs from 0 to 1 over `front`, by default over `cost`."""
-    low, span = extent(cost if front is None else front)
+    low, span = cost_ranges(cost if front is None else front)
     return ((cost - low) / span).clip(-1e30, 1e30)
 
 
-def extent(cost: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def cost_ranges(cost: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The least finite cost of each objective, and their range: if none, the cost's size or 1."""
     finite = np.isfinite(cost)
     low = np.nan_to_num(cost.min(axis=0, where=finite, initial=np.inf), posinf=0.0)
@@ -24,7 +24,7 @@ def extent(cost: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def reference_beyond(cost: np.ndarray) -> np.ndarray:
     """The point a tenth of each range beyond the worst corner."""
-    low, span = extent(cost)
+    low, span = cost_ranges(cost)
     return cost.max(axis=0, where=np.isfinite(cost), initial=-np.inf).clip(low) + _MARGIN * span
 
 

@@ -140,7 +140,7 @@ class FrontIncumbent(Incumbent):
 
     def _measure_up_to(self, reference: np.ndarray, best: Population) -> None:
         self.reference, self._measured = reference, None
-        self._span = fronts.extent(np.vstack((reference, best.cost)))[1]
+        self._span = fronts.cost_ranges(np.vstack((reference, best.cost)))[1]
 
     def take_over(self, reference: np.ndarray | None) -> None:
         if (best := self._context.best) is not None:

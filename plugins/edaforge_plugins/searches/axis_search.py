@@ -73,10 +73,7 @@ class AxisSearch(ef.Search):
         return ef.Proposal(rows, [self._sweeps, number])
 
     def _begin(self, start: ef.Population) -> None:
-        base, columns = start.x[0], np.append(self._box.free, self._box.choices)
-        values = self._box.complete(self._box.snap(start.x[:, self._box.free]), base)
-        columns = np.intersect1d(columns, self._box.space.active(start.x)[0].nonzero()[0])
-        self._sweep = Sweep(base, float(start.cost[0]), columns, values[:, columns])
+        self._sweep = Sweep.through(start.x[0], float(start.cost[0]), self._box)
         self._sweeps += 1
 
     def tell(self, outcomes: ef.Outcomes, context: ef.Context) -> None:
@@ -116,6 +113,14 @@ class Sweep:
 
     def __post_init__(self) -> None:
         self.changes = np.zeros_like(self.values)
+
+    @classmethod
+    def through(cls, base: np.ndarray, cost: float, box: Box) -> "Sweep":
+        """Over the variables that apply at `base`."""
+        values = box.complete(box.snap(base[None, box.free]), base)
+        columns = np.append(box.free, box.choices)
+        columns = np.intersect1d(columns, box.space.active(base[None])[0].nonzero()[0])
+        return cls(base, cost, columns, values[:, columns])
 
     def ask(self, box: Box, rng: np.random.Generator) -> np.ndarray:
         """The row that joins the gains, and a probe for each variable that has a new value."""

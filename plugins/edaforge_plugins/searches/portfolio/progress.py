@@ -1,20 +1,31 @@
 """Which members of a portfolio have been gaining of late."""
 
+import numpy as np
+
 import edaforge as ef
+from edaforge_plugins.searches.fronts.leads import leads_over, thinned
 
 _GAINS_KEPT = 12
 # What happened at evaluation t weighs (t / now)^3, so memory grows with the run.
 _FADING, _SHORTEST_MEMORY = 3, 32
 
 
-def size_of_gain(before: ef.Population | None, after: ef.Population) -> list[float]:
-    """How much the run's best has gained. Sizes are only ever compared, as lists are."""
-    if before is None or not before.cost[0] < float("inf"):
+def size_of_gain(
+    before: ef.Population | None, after: ef.Population, cost: np.ndarray, violation: np.ndarray
+) -> list[float]:
+    """How much the run's best has gained. Sizes are only ever compared, as lists are.
+
+    A front has gained the mean of the leads of the new rows, whose costs and violations these are.
+    """
+    if before is None or not before.cost[0].max() < float("inf"):
         return [0.0, 0.0]
-    violation, cost = float(before.violation[0]), float(before.cost[0])
-    if after.violation[0] < violation:
-        return [violation - float(after.violation[0]), 0.0]
-    return [0.0, cost - float(after.cost[0])]
+    if after.violation[0] < before.violation[0]:
+        return [float(before.violation[0]) - float(after.violation[0]), 0.0]
+    if before.cost.ndim == 1:
+        return [0.0, float(before.cost[0]) - float(after.cost[0])]
+    front, rivals = thinned(before.cost), cost[violation <= before.violation[0]]
+    leads = leads_over(ef.unit_costs(front), ef.unit_costs(rivals, front))
+    return [0.0, float(leads.clip(0, 1).sum()) / len(cost)]
 
 
 @ef.storable
@@ -39,7 +50,9 @@ class Progress:
         before, self._best = self._best, context.best
         if not spent or context.improved_at != context.nfev or context.best is None:
             return
-        gain = size_of_gain(before, context.best), member, self._now
+        journal = context.journal
+        news = journal.cost[-spent:], journal.violation[-spent:]
+        gain = size_of_gain(before, context.best, *news), member, self._now
         self._gains = [*self._gains[1 - _GAINS_KEPT :], gain]
         self._gained = [0.0] * len(self._gained)
         for rank, (_, owner, weight) in enumerate(sorted(self._gains, key=lambda gain: gain[0]), 1):

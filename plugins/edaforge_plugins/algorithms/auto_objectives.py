@@ -1,0 +1,31 @@
+"""What `auto` is made of where there are several objectives."""
+
+import edaforge as ef
+
+
+def recipe(setting: ef.Setting) -> ef.Recipe:
+    """A search that needs nothing but the ranking and, where the space allows, one on models."""
+    members = [ef.plugin("front-regions")]
+    if model := _model_for(setting.space):
+        members.append(ef.plugin("front-models", model=model))
+    if setting.space.domain in ("real", "mixed"):
+        members.append(ef.plugin("front-axes"))
+    # A front of reals can always be filled in further, so no gain is no sign to wait for.
+    return ef.Recipe(
+        [ef.plugin("portfolio", members=members)],
+        unique=True,
+        generations=None,
+        max_evaluations=min(20_000 + 1000 * setting.space.n, 1_000_000),
+        patience=10_000 + 100 * setting.space.n,
+    )
+
+
+def _model_for(space: ef.Space) -> str | None:
+    for name in ("sparse-terms", "radial-basis"):
+        if (model := ef.plugin(name)).works_on(space.domain):
+            try:
+                model.check_space(space)
+            except ef.InputError:
+                return None
+            return name
+    return None
