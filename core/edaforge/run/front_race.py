@@ -5,13 +5,14 @@ import numpy as np
 from edaforge.data.fronts import spread_out
 from edaforge.data.population import Population, better_of
 from edaforge.data.ranking import pareto_levels
-from edaforge.run.race import AUDITS_TO_CONFIRM, CONFIDENCE, FIRST_DRAWS, Race
+from edaforge.run.race import AUDITS_TO_CONFIRM, CONFIDENCE, FIRST_DRAWS, MOST_REPEATS
 from edaforge.support.storable import storable
 
 #: Repeats that pass between one nomination and the next.
 _REPEATS_PER_NOMINEE = 4
 #: The reserve gives each contender about this many repeats.
 _FINAL_REPEATS = 10
+_OFFSPRING_PER_REPEAT = 6
 _FEWEST_CONTENDERS, _MOST_CONTENDERS = 4, 200
 _USUAL_CONTENDERS = 50
 
@@ -23,8 +24,6 @@ class FrontRace:
     A contender's first value does not count, since luck in it is why the solution was chosen.
     """
 
-    share = staticmethod(Race.share)
-
     def __init__(self, nobody: Population) -> None:
         #: Each contender's mean or, until it has been repeated, its first value.
         self._contenders = nobody
@@ -32,6 +31,8 @@ class FrontRace:
         #: The squared deviations of all repeats so far, and their degrees of freedom.
         self._squares, self._freedom = np.zeros(nobody.cost.shape[1]), 0
         self._credit = _REPEATS_PER_NOMINEE * _FEWEST_CONTENDERS
+        #: The offspring that no repeat has gone with yet.
+        self._unmatched = 0
 
     def __len__(self) -> int:
         return len(self._contenders)
@@ -43,6 +44,11 @@ class FrontRace:
             return 0
         most = min(max_evaluations - 1, _FINAL_REPEATS * _MOST_CONTENDERS)
         return min(-(-max_evaluations // 6), most)
+
+    def share(self, offspring: int) -> int:
+        """The repeats that go with this many more offspring."""
+        repeats, self._unmatched = divmod(self._unmatched + offspring, _OFFSPRING_PER_REPEAT)
+        return min(repeats, MOST_REPEATS)
 
     def deviation(self) -> np.ndarray | None:
         """That of each objective's noise; None until a contender has two repeats."""

@@ -2,6 +2,8 @@
 
 import edaforge as ef
 
+_BAYESIAN_LEAD = 100
+
 
 def recipe(setting: ef.Setting) -> ef.Recipe:
     """A search that needs nothing but the ranking and, where the space allows, one on models."""
@@ -10,6 +12,9 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
         members.append(ef.plugin("front-models", model=model))
     if setting.space.domain in ("real", "mixed"):
         members.append(ef.plugin("front-axes"))
+    opening = ef.plugin("front-bayesian", lead=_BAYESIAN_LEAD)
+    if opening.works_on(setting.space.domain) and opening.takes_part(setting):
+        members.insert(0, opening)
     # A front of reals can always be filled in further, so no gain is no sign to wait for.
     return ef.Recipe(
         [ef.plugin("portfolio", members=members)],

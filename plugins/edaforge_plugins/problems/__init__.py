@@ -40,3 +40,5 @@ def edaforge_problems() -> Iterator[Entry]:
     yield Entry("uai", f"{__name__}.uai:Uai", "The most probable assignment of a UAI model.")
     yield Entry("function", f"{__name__}.function:Function", "Your own Python function.")
     yield Entry("program", f"{__name__}.program:Program", "Your own external program.")
+    yield Entry("zdt", f"{__name__}.fronts:Zdt", "Five problems with two objectives.")
+    yield Entry("dtlz", f"{__name__}.fronts:Dtlz", "Seven problems with 2 to 10 objectives.")

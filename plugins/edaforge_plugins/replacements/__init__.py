@@ -20,3 +20,13 @@ def edaforge_replacements() -> Iterator[Entry]:
         f"{__name__}.generational:Generational",
         "The offspring replace all the parents, or the worst share.",
     )
+    yield Entry(
+        "pareto-replacement",
+        f"{__name__}.objectives:ParetoReplacement",
+        "The best of parents and offspring by Pareto level and crowding.",
+    )
+    yield Entry(
+        "decomposition-replacement",
+        f"{__name__}.objectives:DecompositionReplacement",
+        "The best of parents and offspring for each of many trade-offs.",
+    )

@@ -24,3 +24,18 @@ def edaforge_selections() -> Iterator[Entry]:
     yield Entry(
         "boltzmann", f"{__name__}.roulette:Boltzmann", "By chance, with the weights exp(-cost / T)."
     )
+    yield Entry(
+        "pareto-selection",
+        f"{__name__}.objectives:ParetoSelection",
+        "The best share by Pareto level and crowding.",
+    )
+    yield Entry(
+        "crowded-tournament",
+        f"{__name__}.objectives:CrowdedTournament",
+        "Tournaments by Pareto level and crowding.",
+    )
+    yield Entry(
+        "decomposition-selection",
+        f"{__name__}.objectives:DecompositionSelection",
+        "The best row for each of many trade-offs.",
+    )

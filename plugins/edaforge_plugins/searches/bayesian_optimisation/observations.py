@@ -34,7 +34,7 @@ class Observations:
         numbers = numbers[ef.rank_order(journal.cost[numbers], journal.violation[numbers])]
         numbers = _selection(numbers)
         rows = journal.rows(numbers).astype(np.float64)
-        is_sound = np.isfinite(journal.cost[numbers]) & np.isfinite(journal.violation[numbers])
+        is_sound = _are_finite(journal.cost[numbers]) & np.isfinite(journal.violation[numbers])
         sound = numbers[is_sound]
         constraints = _constraints(journal, sound) if len(sound) else {}
         return cls(sound, rows[is_sound], journal.cost[sound], constraints, rows[~is_sound])
@@ -42,7 +42,13 @@ class Observations:
     @property
     def is_feasible(self) -> np.ndarray:
         """For each row, whether it meets `constraints`."""
-        return np.all([self.costs < np.inf, *(v <= 0 for v in self.constraints.values())], axis=0)
+        return np.all(
+            [_are_finite(self.costs), *(v <= 0 for v in self.constraints.values())], axis=0
+        )
+
+
+def _are_finite(cost: np.ndarray) -> np.ndarray:
+    return np.isfinite(cost) if cost.ndim == 1 else np.isfinite(cost).all(axis=1)
 
 
 def _selection(ranked: np.ndarray) -> np.ndarray:
