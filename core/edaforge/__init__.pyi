@@ -1,6 +1,9 @@
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
 from .comparison import load_comparison as load_comparison
+from .data.decomposition import best_for_trade_offs as best_for_trade_offs
+from .data.decomposition import even_weights as even_weights
+from .data.fronts import cost_ranges as cost_ranges
 from .data.fronts import spread_out as spread_out
 from .data.fronts import unit_costs as unit_costs
 from .data.graphs import Graphs as Graphs

@@ -30,6 +30,8 @@ class FittedModel(Plugin):
     trust: float = 0.0
     #: Whether more random rows are likely to make it much better.
     is_learning: bool = False
+    #: Whether `fit` also takes a column for each of several outputs, which `predict` then gives.
+    takes_columns: bool = False
 
     def check_space(self, space: Any) -> None:
         """Before any evaluation: raise an `InputError` if this space is beyond its limits."""

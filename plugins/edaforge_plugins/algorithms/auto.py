@@ -1,5 +1,11 @@
 import edaforge as ef
-from edaforge_plugins.algorithms import auto_constrained, auto_continuous, auto_discrete, auto_terms
+from edaforge_plugins.algorithms import (
+    auto_constrained,
+    auto_continuous,
+    auto_discrete,
+    auto_objectives,
+    auto_terms,
+)
 
 
 class Auto(ef.Algorithm):
@@ -8,6 +14,8 @@ class Auto(ef.Algorithm):
     domains = None
 
     def recipe(self, setting: ef.Setting) -> ef.Recipe:
+        if setting.objectives > 1:
+            return auto_objectives.recipe(setting)
         if setting.space.domain in ("real", "mixed"):
             return auto_continuous.recipe(setting)
         if setting.space.domain != "discrete":

@@ -37,3 +37,8 @@ def edaforge_fitted_models() -> Iterator[Entry]:
         f"{__name__}.differences:Differences",
         "What each change of one discrete variable adds, round a centre that moves.",
     )
+    yield Entry(
+        "radial-basis",
+        f"{__name__}.radial_basis:RadialBasis",
+        "Cubic interpolation of any number of outputs.",
+    )

@@ -25,7 +25,7 @@ class FrontProblem(ef.Problem):
     objectives: int
 
     def _set_up(self, n: int, best: float, low: float = 0.0, high: float = 1.0) -> None:
-        """The distance variables lie from `low` to `high`. Unless shifted, they are best at `best`."""
+        """The distance variables lie from `low` to `high`, with their optimum at `best`."""
         positions = self.objectives - 1
         if n <= positions:
             raise ef.InputError(f"'{self.name}' needs n of at least {self.objectives}, not {n}.")

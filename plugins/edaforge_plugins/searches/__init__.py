@@ -101,3 +101,23 @@ def edaforge_searches() -> Iterator[Entry]:
         f"{__name__}.constrained.penalty_search:PenaltyTerms",
         "Takes a steep penalty out of the objective, and solves it as a constraint.",
     )
+    yield Entry(
+        "front-regions",
+        f"{__name__}.fronts.evolution:FrontRegions",
+        "For several objectives: breeds within each region of the front.",
+    )
+    yield Entry(
+        "front-models",
+        f"{__name__}.fronts.modelled:FrontModels",
+        "For several objectives: the rows that fitted models put furthest ahead of the front.",
+    )
+    yield Entry(
+        "front-axes",
+        f"{__name__}.fronts.axes:FrontAxes",
+        "For several objectives: joins the gains of single variables.",
+    )
+    yield Entry(
+        "front-bayesian",
+        f"{__name__}.fronts.bayesian:FrontBayesian",
+        "bayesian-optimisation for several objectives.",
+    )

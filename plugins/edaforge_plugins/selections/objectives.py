@@ -20,7 +20,7 @@ class CrowdedTournament(Tournament):
 
 
 class DecompositionSelection(Truncation):
-    """The best row for each of many evenly spread trade-offs, by its weighted Chebyshev distance."""
+    """The best row for each of many evenly spread trade-offs, by weighted Chebyshev distance."""
 
     def select(self, population: ef.Population, context: ef.Context) -> ef.Population:
         count = max(round(self.options.fraction * len(population)), 1)

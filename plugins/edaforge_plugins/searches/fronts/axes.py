@@ -19,7 +19,8 @@ class FrontAxes(ef.Search):
     """Looks along each whole axis through one row of the front, for rows that dominate it.
 
     As `axis-search` does, it joins the gains of single variables. Where they add up, one row gets
-    far ahead at little cost, and those values are then tried all over the front. Elsewhere it soon gives up.
+    far ahead at little cost, and its values are then tried all over the front. Elsewhere it soon
+    gives up.
     """
 
     name = "front-axes"

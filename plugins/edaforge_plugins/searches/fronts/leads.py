@@ -30,7 +30,7 @@ def leads_over(front: np.ndarray, cost: np.ndarray) -> np.ndarray:
 
 
 def _leads_of_two(front: np.ndarray, cost: np.ndarray) -> np.ndarray:
-    """Which objective has the larger gap depends only on the side of y's diagonal that p lies on."""
+    """Which objective has the larger gap depends on the side of y's diagonal that p lies on."""
     diagonals = front[:, 0] - front[:, 1]
     order = diagonals.argsort(kind="stable")
     sides = np.searchsorted(diagonals[order], cost[:, 0] - cost[:, 1])
@@ -40,7 +40,7 @@ def _leads_of_two(front: np.ndarray, cost: np.ndarray) -> np.ndarray:
 
 
 def most_ahead(cost: np.ndarray, leads: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The positions and leads of `count` rows, each the furthest ahead once the earlier have joined.
+    """The positions and leads of `count` rows, each the furthest ahead after the earlier ones.
 
     `leads` are those over the front that they join.
     """

@@ -142,7 +142,7 @@ class FrontModels(FrontRegions):
         return models
 
     def _nearby(self, pool: Pool, is_local: bool, context: ef.Context) -> np.ndarray:
-        """The journal's numbers of the pool, and of the latest rows or those nearest to a region."""
+        """The numbers of the pool's rows, and of the latest or those nearest to a region."""
         journal = context.journal
         count = min(max(_FEWEST_RECENT, 5 * context.space.n), _MOST_RECENT)
         first = max(len(journal) - (_SEARCHED_ROWS if is_local else count), journal.first)

@@ -16,14 +16,14 @@ _SOFTNESS = 0.003
 
 
 class _Forecaster(NamedTuple):
-    """A model on a scale of its own, with the rising costs that the levels of that scale stand for."""
+    """A model on a scale of its own, with the rising costs that its levels stand for."""
 
     model: ef.FittedModel
     levels: np.ndarray
     costs: np.ndarray
 
     def draws(self, rows: np.ndarray, normals: np.ndarray) -> np.ndarray:
-        """A cost for each row and each of `normals`. Below the least, the scale goes on straight."""
+        """A cost for each row and each of `normals`. Below the least, the scale is straight."""
         mean, deviation = self.model.forecast(rows)
         drawn, near = mean[:, None] + deviation[:, None] * normals, len(self.levels) // 4 + 1
         costs = np.interp(drawn, self.levels, self.costs)

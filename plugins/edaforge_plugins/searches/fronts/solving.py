@@ -62,7 +62,7 @@ class Solver:
         self._inverses = self._equality_inverses() if context.journal.equalities.size else None
 
     def best_rows(self, count: int, rounds: int, per_round: int, seeds: np.ndarray) -> Candidates:
-        """Up to `count` rows. The first round breeds from the pool, and the others from the best."""
+        """Up to `count` rows. Round one breeds from the pool, and later ones from the best."""
         rng, breeder = self.context.rng, self.pool.breeder
         homes = self.pool.draw(per_round, rng)
         parents, found = self.pool.members.x[homes], None
@@ -109,7 +109,7 @@ class Solver:
         return (rows[:, None] != self.pool.members.x).sum(axis=2).argmin(axis=1)
 
     def _equality_inverses(self) -> np.ndarray | None:
-        """For each member, the matrix that turns the equalities' misses into a step of the reals."""
+        """For each member, the matrix that turns the equalities' misses into a step."""
         if self.context.space.domain == "discrete":
             return None
         space, members = ef.Mixed.of(self.context.space), self.pool.members.x
@@ -137,7 +137,7 @@ class Solver:
 def weighted_optima(
     terms: Sequence[ef.Terms], spreads: np.ndarray, context: ef.Context
 ) -> np.ndarray:
-    """Good rows for a few random weightings of the outputs' terms: the costs', then constraints'."""
+    """Good rows for random weightings of the outputs' terms: the costs', then constraints'."""
     rng, space, objectives = context.rng, terms[0].space, context.objectives
     graphs = [each.to_factor_graph() for each in terms]
     sizes = [len(graph.log_tables) for graph in graphs]

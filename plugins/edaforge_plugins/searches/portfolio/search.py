@@ -37,6 +37,7 @@ class Portfolio(ef.Search):
 
     name = "portfolio"
     domains = None
+    several_objectives = True
     remembers = ("_balances", "_sizes", "_progress", "_unasked", "_last_told", "_leads")
 
     @dataclass(frozen=True)
