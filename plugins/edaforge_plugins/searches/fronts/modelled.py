@@ -126,7 +126,7 @@ class FrontModels(FrontRegions):
         rng, cost = context.rng, pool.members.cost[: pool.leaders]
         end = cost[:, rng.integers(context.objectives)].argmin()
         centre = end if rng.random() < 0.6 else pool.draw(1, rng)[0]
-        members = pool.members.take(pool.breeder.region_of(centre))
+        members = pool.members.take(pool.breeder.region_of(int(centre)))
         breeder = breeder_for(members.x, self._elite.in_units(members.cost), context)
         return Pool(members, min(len(members), 2), breeder)
 
@@ -205,7 +205,7 @@ class FrontModels(FrontRegions):
         numbers = outcomes.numbers[: len(predicted)]
         actual = outputs_of(context.journal, numbers)
         is_known = (numbers >= 0) & np.isfinite(actual).all(axis=1)
-        if is_known.any() and actual.shape[1] == predicted.shape[1] == self._margins.shape[1]:
+        if is_known.any() and actual.shape[1:] == predicted.shape[1:] == self._margins.shape[1:]:
             self._margins[int(is_local)] = np.median(np.abs(actual - predicted)[is_known], axis=0)
 
 
