@@ -1,12 +1,17 @@
 """The fitted model `gaussian-process`. SciPy loads at its first fit."""
 
 import copy
-from typing import Any, Self
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 import edaforge as ef
 from edaforge_plugins.fitted_models.gaussian_process.features import Embedding
+
+if TYPE_CHECKING:
+    from edaforge_plugins.fitted_models.gaussian_process.posterior import Posterior
 
 #: Time grows with the cube of the rows, so of more than these it takes an even selection.
 _MOST_ROWS, _MOST_ROWS_TO_TUNE = 1000, 300
@@ -26,12 +31,41 @@ class GaussianProcess(ef.FittedModel):
 
     name = "gaussian-process"
     domains = ("discrete", "real", "mixed")
-    remembers = ("_logs", "_tuned_on", "_fits_since_tuning", "trust")
+    # The posterior is large, and is worked out again from the last fit's data.
+    remembers = (
+        *("_logs", "_tuned_on", "_fits_since_tuning", "trust"),
+        *("_space", "_kept", "_rows", "_standard", "_offset", "_scale"),
+    )
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._logs: np.ndarray | None = None
         self._tuned_on = self._fits_since_tuning = 0
+        self._space: Any = None
+        self._kept = self._rows = self._standard = np.empty(0)
+        self._offset, self._scale = 0.0, 1.0
+
+    @cached_property
+    def _embed(self) -> Embedding:
+        return Embedding(ef.Mixed.of(self._space), self._rows)
+
+    @cached_property
+    def _posterior(self) -> "Posterior":
+        from edaforge_plugins.fitted_models.gaussian_process.covariance import Covariance
+        from edaforge_plugins.fitted_models.gaussian_process.posterior import Posterior
+
+        assert self._logs is not None
+        with ef.single_threaded_blas():
+            covariance = Covariance.from_logs(self._logs)
+            return Posterior(covariance, self._embed(self._rows), self._standard)
+
+    def _forget_derived(self) -> None:
+        for name in ("_embed", "_posterior"):
+            vars(self).pop(name, None)
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        super().set_state(state)
+        self._forget_derived()
 
     def check_space(self, space: Any) -> None:
         if space.n > MOST_VARIABLES:
@@ -41,7 +75,6 @@ class GaussianProcess(ef.FittedModel):
 
     def fit(self, rows: np.ndarray, values: np.ndarray, context: ef.Context) -> None:
         from edaforge_plugins.fitted_models.gaussian_process.covariance import Covariance
-        from edaforge_plugins.fitted_models.gaussian_process.posterior import Posterior
         from edaforge_plugins.fitted_models.gaussian_process.tuning import Prior
 
         self._kept = _even_selection(len(rows), _MOST_ROWS)
@@ -50,7 +83,8 @@ class GaussianProcess(ef.FittedModel):
         mean, spread = np.mean(values / size), np.std(values / size)
         standard = (values / size - mean) / (spread or 1.0)
         self._offset, self._scale = size * mean, size * (spread or 1.0)
-        self._rows, self._embed = rows, Embedding(space, rows)
+        self._space, self._rows, self._standard = context.space, rows, standard
+        self._forget_derived()
         with ef.single_threaded_blas():
             if self._logs is None or len(self._logs) != len(Covariance._fields) - 1 + space.n:
                 self._logs, self._tuned_on = Prior(space, rows, context.noisy).centre, 0
@@ -61,8 +95,6 @@ class GaussianProcess(ef.FittedModel):
                 self._logs = prior.most_probable(self._embed(rows[some]), standard[some], start)
                 self._tuned_on, self._fits_since_tuning = len(rows), 0
             self._fits_since_tuning += 1
-            covariance = Covariance.from_logs(self._logs)
-            self._posterior = Posterior(covariance, self._embed(rows), standard)
         unexplained = float(np.mean(self._posterior.left_out_errors() ** 2))
         self.trust = max(1 - unexplained, 0.0) if spread else 0.0
 
