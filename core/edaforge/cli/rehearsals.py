@@ -13,7 +13,7 @@ from edaforge.plugin.registry import Registered, registry
 from edaforge.support.errors import InputError
 from edaforge.support.options import describe_options
 from edaforge.terms import Clauses, Terms
-from edaforge.testing.cases import with_partners
+from edaforge.testing.partners import with_partners
 
 Run = Callable[[], object]
 

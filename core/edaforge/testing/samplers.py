@@ -29,7 +29,7 @@ def _pairings(sampler: ef.Sampler, cases: Cases) -> Iterator[tuple[Any, Any]]:
     """Each space, with each learner whose model the sampler takes."""
     for space in cases.row_spaces:
         learners = learners_for(sampler, space, cases.partners)
-        advice = "Name one in its `companions`, or pass it as `partners=[...]`"
+        advice = "Pass one as `partners=[...]`, or leave that domain out of its `domains`"
         fault = f"has no case to run: no learner makes its models on {space}. {advice}"
         require(learners, sampler, fault)
         yield from ((space, learner) for learner in learners)
