@@ -155,4 +155,5 @@ def _gains_much(best: ef.Population, earlier: ef.Population | None) -> bool:
         return True
     if earlier.violation[0]:
         return bool(best.violation[0] < 0.5 * earlier.violation[0])
-    return bool(best.cost[0] < earlier.cost[0] - 1e-6 * abs(earlier.cost[0]))
+    cost, before = float(best.cost[0]), float(earlier.cost[0])
+    return cost < before and not math.isclose(cost, before, rel_tol=1e-6)
