@@ -13,6 +13,7 @@ SECTIONS = [
     "workers",
     "search_discrete",
     "search_continuous",
+    "constraints",
     "instances",
     "startup",
 ]

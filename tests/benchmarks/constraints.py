@@ -1,6 +1,6 @@
 """Evaluations to solve problems with constraints, against SLSQP, differential evolution and a GA.
 
-`python -m tests.benchmarks constraints` has the totals. Run this module for each problem's figures.
+Each problem's own figures go to the standard error stream.
 """
 
 import contextlib
