@@ -24,6 +24,8 @@ _MOST_PENDING = 128
 #: A model that fits the best rows closely is too sure of itself round them, and would creep.
 #: So once it has some rows, every other proposal takes its deviations for larger than they are.
 _BOLDNESS, _ROWS_BEFORE_BOLDNESS = 2.5, 24
+#: Such a proposal also moves some variable by this share of its range, or to another value.
+_LEAST_BOLD_STEP = 0.04
 #: Until the values say otherwise, costs are expected to rise toward the ends of each range.
 _RIM_HEIGHT = 1.4
 #: Whether a call fails is 0 or 1, which a smooth model can only blur.
@@ -78,9 +80,16 @@ class Promise:
 
         def gain(rows: np.ndarray) -> np.ndarray:
             mean, deviation = model.forecast(rows)
-            return log_expected_improvement(mean + self._rim(rows), boldness * deviation, best)
+            gains = log_expected_improvement(mean + self._rim(rows), boldness * deviation, best)
+            return np.where(self._creeps(rows), -np.inf, gains) if is_bold else gains
 
         return gain
+
+    def _creeps(self, rows: np.ndarray) -> np.ndarray:
+        """Whether each row differs from the best only by small steps in reals."""
+        space, best = self._space, self._seen.rows[self.order[:1]]
+        steps = np.abs(space.to_unit(rows) - space.to_unit(space.snap(best))) * space.active(best)
+        return (steps <= np.where(space.axes.rounded, 0, _LEAST_BOLD_STEP)).all(axis=1)
 
     def _rim(self, rows: np.ndarray) -> np.ndarray:
         space = self._space
