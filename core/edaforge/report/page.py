@@ -13,6 +13,7 @@ from edaforge.data.feasibility import standing_of
 from edaforge.report.comparisons import comparison_page
 from edaforge.report.elements import LONGEST_TEXT, add, add_panel, add_section, new_page
 from edaforge.report.panels import panels_by_section
+from edaforge.report.variables import variable_sections
 from edaforge.spaces.variables import plain
 from edaforge.steps.result import Result
 from edaforge.storage import StoredRun, load_run
@@ -45,7 +46,9 @@ def _page(run: StoredRun) -> Element:
     title = _title(run.result)
     page, main = new_page(title)
     _add_summary(add(main, "header"), title, run.result)
-    for heading, panels in panels_by_section(run).items():
+    sections = list(panels_by_section(run).items())
+    sections[1:1] = variable_sections(run.result).items()
+    for heading, panels in sections:
         section = add_section(main, heading)
         for panel in panels:
             add_panel(section, panel)

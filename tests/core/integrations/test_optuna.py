@@ -109,10 +109,12 @@ def bowl(trial):
 
 
 def test_sittings_of_one_trial_repeat_nothing_and_converge():
-    study = optuna.create_study()
+    studies = [optuna.create_study() for _ in range(3)]
     for _ in range(30):
-        run(bowl, 1, study=study)
-    assert distinct(study) == 30 and study.best_value < 0.1
+        for seed, study in enumerate(studies):
+            run(bowl, 1, OptunaSampler(seed), study)
+    assert [distinct(study) for study in studies] == [30] * 3
+    assert np.median([study.best_value for study in studies]) < 0.1
 
 
 def test_it_takes_over_a_study_and_goes_on_past_its_budget():

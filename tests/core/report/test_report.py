@@ -47,7 +47,7 @@ def test_the_command_reports_a_stored_run(tmp_path, capsys):
     true = {frozenset(pair) for pair in problem.interactions().tolist()}
     found = sum(frozenset(arc) in true for arc in result.model.edges().tolist())
     assert sum(f"{found} found" in picture for picture in page.pictures) == 2
-    assert len(page.pictures) == 9
+    assert len(page.pictures) == 17
 
 
 def test_users_text_stays_text(tmp_path):
@@ -59,7 +59,7 @@ def test_users_text_stays_text(tmp_path):
     page = report(tmp_path / "run", tmp_path)
     assert not page.tags & {"script", "b"}
     assert {*names[:3], r"bell\x07", str(result.x["rate"]), result.x["温度"]} <= set(page.text)
-    assert sum({*names[:3], r"bell\x07"} <= set(picture) for picture in page.pictures) == 2
+    assert sum({*names[:3], r"bell\x07"} <= set(picture) for picture in page.pictures) == 3
 
 
 def test_one_generation_of_nan_has_no_model_and_says_what_happened(tmp_path):
