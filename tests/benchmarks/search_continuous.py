@@ -1,22 +1,27 @@
-"""`auto` beside pycma on reals. Both call the same plain Python function of one solution."""
+"""`auto` beside pycma, lq-CMA-ES and L-BFGS-B on reals. All call the same plain Python function of one solution."""
 
+import contextlib
 import math
 import time
-from statistics import median
+from statistics import geometric_mean, median
 from typing import NamedTuple
 
 import numpy as np
 
 import edaforge as ef
+from tests.benchmarks import smooth_functions
 from tests.benchmarks.harness import Row
 
 LOW, HIGH = -5.0, 5.0
 TARGET = 1e-8
+BBOB_FUNCTIONS = np.r_[1, 2, 5:25].tolist()
 BBOB_TARGETS = 10.0 ** np.arange(2, -9, -1)
 FIRST_INSTANCE = 101  # the settings were chosen on lower numbers
 #: Past this many times our evaluations, pycma is stopped on the problems where it is slow.
 CUT_OFF = 12
 PAPERS_BUDGET = 300_000
+SMOOTH_TARGET = 1e-6
+MOST_FOR_LQ = 20  # variables; with more, one run takes many minutes
 
 
 class Run(NamedTuple):
@@ -81,6 +86,112 @@ def run_pycma(function, n, seed, budget, target=TARGET):
     return Run(used if best <= target else math.inf, time.process_time() - start, best)
 
 
+class Ended(Exception):
+    """A search has reached its target, or its budget."""
+
+
+def evaluations_of(search, function, n, seed, budget):
+    """The calls up to the first that reaches the target; infinite if the budget runs out."""
+    values = []
+
+    def counted(x):
+        values.append(function(np.ascontiguousarray(x)))
+        if values[-1] <= SMOOTH_TARGET or len(values) >= budget:
+            raise Ended
+        return values[-1]
+
+    with contextlib.suppress(Ended):
+        search(counted, n, seed)
+    return len(values) if values[-1] <= SMOOTH_TARGET else math.inf
+
+
+def search_auto(function, n, seed):
+    optimizer = ef.Optimizer([(LOW, HIGH)] * n, rng=seed, max_evaluations=2000 * n)
+    while not optimizer.done:
+        xs = optimizer.ask()
+        optimizer.tell(xs, [function(x) for x in xs])
+
+
+def search_lbfgsb(function, n, seed):
+    """On finite differences, restarted from random points."""
+    from scipy.optimize import minimize
+
+    rng, options = np.random.default_rng(seed), {"ftol": 1e-15, "gtol": 1e-12, "maxfun": 10**6}
+    while True:
+        start = rng.uniform(LOW, HIGH, n)
+        minimize(function, start, method="L-BFGS-B", bounds=[(LOW, HIGH)] * n, options=options)
+
+
+def search_pycma(function, n, seed):
+    run_pycma(function, n, seed, 2000 * n, SMOOTH_TARGET)
+
+
+def search_lq(function, n, seed):
+    import cma
+
+    rng, options = np.random.default_rng(seed), {"bounds": [LOW, HIGH], "verbose": -9, "seed": seed}
+    cma.fmin_lq_surr2(function, lambda: rng.uniform(LOW, HIGH, n), 2, options, restarts=9)
+
+
+def compare_with_best_peer(name, make, n, settings):
+    """Each peer is stopped once it has used as many evaluations as the best before it."""
+
+    def count(search, budget):
+        cases = instances(make, n, settings)
+        return median(evaluations_of(search, f, n, seed, budget) for seed, f in cases)
+
+    peers = {"L-BFGS-B": search_lbfgsb, "pycma": search_pycma}
+    if make in smooth_functions.ROUGH:
+        peers = dict(reversed(peers.items()))
+    if n <= MOST_FOR_LQ:
+        peers["lq-CMA-ES"] = search_lq
+    least, best = 2000 * n, "the budget"
+    for peer, search in peers.items():
+        if (needed := count(search, least)) < least:
+            least, best = needed, peer
+    return Row(name, count(search_auto, 2000 * n), least, best, "evaluations", 1 / 1.5, 2)
+
+
+def smooth_rows(settings):
+    ratios = []
+    for n in (10, 40):
+        for make in (*smooth_functions.SMOOTH, *smooth_functions.ROUGH):
+            if settings.wants(name := f"{make.__name__.replace('_', ' ')}, no polynomial, n = {n}"):
+                yield (row := compare_with_best_peer(name, make, n, settings))
+                ratios += [row.ours / row.theirs] * (make in smooth_functions.SMOOTH)
+    if ratios:
+        name = f"geometric mean of {len(ratios)} smooth cases"
+        yield Row(name, geometric_mean(ratios), 1, "the best peer", "times", 1.25, 2)
+
+
+def compare_times(name, problem, settings, budget=60_000):
+    """A whole run on a rugged function that costs a few microseconds."""
+    seconds, values = [], []
+    for seed, function in instances(problem, 30, settings):
+        ours, theirs = (run(function, 30, seed, budget, -1) for run in (run_edaforge, run_pycma))
+        seconds.append((ours.seconds, theirs.seconds))
+        values.append((ours.best, theirs.best))
+    quality = "median values {:.3g} and {:.3g}".format(*np.median(values, axis=0))
+    return Row(name, *np.median(seconds, axis=0), "pycma", must=2, aim=5, quality=quality)
+
+
+def rugged(formula):
+    """A maker of the function, rotated and moved."""
+
+    def make(n, rng):
+        turn, optimum = smooth_functions.rotation(n, rng), rng.uniform(-2, 2, n)
+        return lambda x: float(formula(turn @ (x - optimum)))
+
+    return make
+
+
+RUGGED = {
+    "Rastrigin": lambda z: (z * z + 10 - 10 * np.cos(2 * np.pi * z)).sum(),
+    "rippled cone": lambda z: (np.abs(z) * (1.1 + np.sin(9 * np.sqrt(np.abs(z))))).sum(),
+    "wavy bowl": lambda z: (z * z * (1 + 10 * np.sin(np.pi * z + 1) ** 2)).sum(),
+}
+
+
 def instances(make, n, settings):
     """Each run's seed and function."""
     first = FIRST_INSTANCE + 1000 * settings.seed
@@ -130,11 +241,11 @@ def compare_until_cut_off(name, make, n, settings):
 
 
 def bbob_targets(run, n, instance, budget):
-    """The targets reached on each of the 24 functions."""
+    """The targets reached on each function but the separable and rugged f3 and f4."""
     import ioh
 
     reached = []
-    for number in range(1, 25):
+    for number in BBOB_FUNCTIONS:
         problem = ioh.get_problem(number, instance, n)
         optimum = problem.optimum.y
         best = run(problem, n, 100 * instance + number, budget, optimum + TARGET).best
@@ -148,10 +259,11 @@ def compare_on_bbob(name, n, budget, count, settings):
         sum(bbob_targets(run, n, instance, budget) for instance in range(first, first + count))
         for run in (run_edaforge, run_pycma)
     )
-    behind = ", ".join(f"f{i + 1} ({ours[i]}:{theirs[i]})" for i in np.flatnonzero(ours < theirs))
-    quality = f"{count} instances, {264 * count} targets; behind on {behind or 'none'}"
+    losses = np.flatnonzero(ours < theirs)
+    behind = ", ".join(f"f{BBOB_FUNCTIONS[i]} ({ours[i]}:{theirs[i]})" for i in losses)
+    quality = f"{count} instances, {242 * count} targets; behind on {behind or 'none'}"
     totals = int(ours.sum()), int(theirs.sum())
-    yield Row(name, *totals, "pycma", "targets", 0.9, 1.001, higher_is_better=True, quality=quality)
+    yield Row(name, *totals, "pycma", "targets", 1.1, 1.25, higher_is_better=True, quality=quality)
 
 
 def rows(settings):
@@ -165,6 +277,10 @@ def rows(settings):
     ]:
         if settings.wants(name := f"{label}, n = {n}"):
             yield from comparison(name, make, n, settings)
+    yield from smooth_rows(settings)
+    for label, formula in RUGGED.items():
+        if settings.wants(name := f"{label}, n = 30, whole run"):
+            yield compare_times(name, rugged(formula), settings)
     for n, budget, share in [(10, 200, 1), (10, 20_000, 2), (40, 80_000, 5)]:
         if settings.wants(name := f"BBOB, n = {n}, {budget:,} evaluations"):
             yield from compare_on_bbob(name, n, budget, max(settings.runs // share, 1), settings)

@@ -1,6 +1,6 @@
 """The search `guided-gaussian`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -39,7 +39,7 @@ class GuidedGaussian(AdaptiveGaussian):
         if type(named) is not AdaptiveGaussian:
             return super().adopt(named)
         self.name, self.parts = named.name, self.parts[:1]
-        self.options, self.given_options = named.options, named.given_options  # type: ignore[assignment]
+        self.options = replace(self.options, **named.given_options)
         return True
 
     def _begin(self, row: np.ndarray, step: float, loyalty: float, context: ef.Context) -> None:
@@ -49,7 +49,7 @@ class GuidedGaussian(AdaptiveGaussian):
 
     def _begin_on_best(self, context: ef.Context) -> None:
         super()._begin_on_best(context)
-        self._observe(context.journal.since().best(2 * MAX_TERMS))
+        self._observe(context.journal.best(2 * MAX_TERMS))
 
     def _observe(self, samples: ef.Population) -> None:
         if self._guide:

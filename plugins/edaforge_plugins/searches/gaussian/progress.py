@@ -7,6 +7,7 @@ from statistics import median
 import edaforge as ef
 
 ROUNDING = 2e-15  # costs that differ by less than this share are taken as equal
+SETTLED = 1e-3  # of the first spread of costs
 HOPELESS = 0.02  # of the way to another search's result
 
 
@@ -23,6 +24,9 @@ class Progress:
     middles: list[float] = field(default_factory=list)
     generations: int = 0
     flat_generations: int = 0
+    #: How far the middle row was from the best, in the first generation and in the last.
+    first_spread: float = 0.0
+    spread: float = 0.0
 
     def trails(self, violation: float, cost: float) -> bool:
         """Whether a row is better than all of this search's own."""
@@ -43,9 +47,19 @@ class Progress:
         low, high = float(values[best]), float(values[middle])
         self.bests.append(low)
         self.middles.append(high)
+        self.spread = high - low
+        self.first_spread = self.first_spread if self.generations else self.spread
         self.generations += 1
         flat = high == low or abs(high - low) <= ROUNDING * abs(low) < math.inf
         self.flat_generations = self.flat_generations + 1 if flat else 0
+
+    def is_crawling(self, n: int) -> bool:
+        """Whether the costs have come close together, and far more slowly than in one basin."""
+        if self.violation or not 0 < self.spread < SETTLED * self.first_spread < math.inf:
+            return False
+        return self.generations > (10 + 2.5 * n) * (
+            math.log10(self.first_spread) - math.log10(self.spread)
+        )
 
     def is_over(self, n: int, count: int, rounded: int, to_beat: float) -> bool:
         """For n variables, of which some are rounded, and `count` samples a generation.

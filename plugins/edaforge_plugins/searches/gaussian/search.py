@@ -53,6 +53,9 @@ class AdaptiveGaussian(ef.Search):
             minimum=0,
             maximum=512,
         )
+        make_way: bool = ef.option(
+            False, "Finish early on a rugged cost, so that a larger search can follow."
+        )
 
     options: Options
 
@@ -188,13 +191,14 @@ class AdaptiveGaussian(ef.Search):
             weights = np.empty(len(told))
             weights[told.order()] = ranks(self._box.n, len(told)).mean_weights
             self._begin(weights @ told.x, step, 0.0, context)
-        self._earlier_best = context.best if self._restarts else None
+        # The first search may have made way, and left its best row for the second to polish.
+        self._earlier_best = context.best if self._restarts > 1 else None
 
     def _begin_on_best(self, context: ef.Context) -> None:
         """Begin with a step that reaches the next best rows."""
         assert context.best is not None
         box, start, step = self._box, context.best, self.options.step
-        ways = (context.journal.since().best(5).x - start.x)[:, box.free] / box.width
+        ways = (context.journal.best(5).x - start.x)[:, box.free] / box.width
         reach = math.sqrt(np.square(ways).mean())
         step = min(max(reach, POLISH * step), step) if context.x0 is None else NEARBY * step
         self._begin(start.x[0], step, max(0.5, 1 - 2 / (len(box.choices) or 1)), context)
@@ -233,7 +237,9 @@ class AdaptiveGaussian(ef.Search):
             gaussian.link(generation.steps[:paired:2], values[:paired:2] + values[1:paired:2])
         order = samples.order() if samples.violation.any() else order
         self._progress.add(samples, order[0], order[len(order) // 2])
-        if self._is_over(len(samples), context):
+        if self._should_make_way(context):
+            self._is_finished = True
+        elif self._is_over(len(samples), context):
             self._finish_or_polish(context)
 
     def _adapt(self, generation: Generation, order: np.ndarray, space: ef.Space) -> None:
@@ -267,6 +273,18 @@ class AdaptiveGaussian(ef.Search):
         self._start_cost = None
         return False
 
+    def _should_make_way(self, context: ef.Context) -> bool:
+        """On a rugged cost, the last digits of a first search are worth less than a larger one."""
+        if (
+            not self.options.make_way
+            or self._restarts
+            or context.noisy
+            or self._sizing.bumpy_checks < 2
+        ):
+            return False
+        has_room = (context.max_evaluations or math.inf) > 3 * context.nfev
+        return has_room and self._progress.is_crawling(self._box.n)
+
     def _is_over(self, count: int, context: ef.Context) -> bool:
         box, gaussian, best = self._box, self._gaussian, context.best
         to_beat = float(best.cost[0]) if best and not best.violation[0] else math.inf
@@ -286,7 +304,7 @@ class AdaptiveGaussian(ef.Search):
             return
         violation, cost = best.violation[0], best.cost[0] + 1e-9 * abs(float(best.cost[0]))
         is_new = not earlier or ef.is_better(cost, violation, earlier.cost, earlier.violation)[0]
-        if is_new and self._progress.trails(violation, cost):
+        if is_new and self._progress.trails(violation, cost) and not _is_polished(context):
             self._is_finished, self._earlier_best = False, best
             self._sizing = Sizing(min(self._size, self._usual_size), can_grow=False)
             self._begin(best.x[0], POLISH * self.options.step, 1.0, context)
@@ -321,6 +339,13 @@ def _has_lead(context: ef.Context) -> bool:
     """Whether the journal says more about where to start than a few random rows would."""
     is_telling = context.x0 is not None or len(context.journal) >= min(context.space.n, 20) + 10
     return is_telling and context.best is not None and context.best.cost[0] < math.inf
+
+
+def _is_polished(context: ef.Context) -> bool:
+    """Whether the best rows differ by no more than rounding, and not only as a plateau's do."""
+    best = context.journal.best(10)
+    spread = float(best.cost[-1]) - float(best.cost[0])
+    return not best.violation.any() and 0 < spread < 1e-13 * abs(best.cost[0])
 
 
 def _finest(box: Box, centre: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import edaforge as ef
 
 GAIN = 2.0  # the log of the growth in one generation, for each share of pairs that show a bump
-DECAY = 0.04  # the log of the shrinkage in one generation
+DECAY = 0.02  # the log of the shrinkage in one generation
 MOST_GROWTH = 64
 SPENT_PER_SAMPLE = 10  # the evaluations so far, at the least, for each sample of a generation
 ROUNDING = 1e-12  # of a cost
@@ -27,6 +27,8 @@ class Sizing:
     can_grow: bool = True
     growth: float = 1.0
     has_seen_bumps: bool = False
+    #: The checks that have shown bumps.
+    bumpy_checks: int = 0
 
     @property
     def size(self) -> int:
@@ -46,3 +48,4 @@ class Sizing:
         growth = self.growth * math.exp(GAIN * min(bumps, 1 / 3) - DECAY)
         self.growth = max(min(growth, most / self.least, MOST_GROWTH), 1.0)
         self.has_seen_bumps = bumps > 0
+        self.bumpy_checks += bumps > 0
