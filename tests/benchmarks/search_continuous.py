@@ -1,4 +1,4 @@
-"""`auto` beside pycma, lq-CMA-ES and L-BFGS-B on reals. All call the same plain Python function of one solution."""
+"""`auto` beside pycma, lq-CMA-ES and L-BFGS-B on reals. All call the same plain function."""
 
 import contextlib
 import math

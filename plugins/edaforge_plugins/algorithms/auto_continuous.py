@@ -6,9 +6,10 @@ from edaforge_plugins.algorithms import auto_constrained
 
 def recipe(setting: ef.Setting) -> ef.Recipe:
     """A portfolio whose members each say, from the journal, when they want evaluations."""
+    gaussian = ef.plugin("guided-gaussian", make_way=True)
     members = [
         *auto_constrained.members(setting),  # only once there are constraints
-        ef.plugin("growing", search="guided-gaussian"),  # always; needs nothing but ranks
+        ef.plugin("growing", search=gaussian),  # always; needs nothing but ranks
         "survey",  # first, if the cost is a polynomial
         "quasi-newton",  # most of the evaluations, while its descents succeed
         "axis-search",  # when the run has stalled

@@ -25,6 +25,9 @@ POLISH = 0.01  # the same from a row that another search has found
 MOST_CLOSINGS = 12  # generations in which the step from a given start may be cut to a third
 GENERATIONS_PER_CENTRE = 5  # between evaluations of the centre itself
 MOST_GENERATIONS_PENDING = 4
+#: With more rows pending for each variable, one generation changes the Gaussian too much for the
+#: samples of another to be pending meanwhile.
+MOST_OVERLAPPING = 8
 MOST_NUMBERS = 1 << 22  # in one proposal
 
 
@@ -92,6 +95,8 @@ class AdaptiveGaussian(ef.Search):
         size, self._restarts = setting.population or self._usual_size, setting.restarts
         self._is_small_restart = self._restarts > 0 and size <= self._usual_size
         is_given = setting.population is not None and not setting.restarts
+        if setting.in_flight > MOST_OVERLAPPING * self._box.n and not is_given:
+            size = max(size, setting.in_flight + setting.in_flight % 2)
         self._sizing = Sizing(size, can_grow=not (is_given or self._is_small_restart))
 
     @property
@@ -116,7 +121,9 @@ class AdaptiveGaussian(ef.Search):
     def ask(self, count: int, context: ef.Context) -> ef.Proposal:
         if self._model is None and not self._restarts and _has_lead(context):
             self._begin_on_best(context)
-        if self._gathered() >= max(self._size, self._most_pending / MOST_GENERATIONS_PENDING):
+        overlaps = self._most_pending <= 1.25 * MOST_OVERLAPPING * self._box.n
+        needed = self._most_pending / (MOST_GENERATIONS_PENDING if overlaps else 1.25)
+        if self._gathered() >= max(self._size, needed):
             self._learn_from_pool(context)
             self._publish()
         size = self._proposal_size(count, context)
@@ -306,7 +313,9 @@ class AdaptiveGaussian(ef.Search):
         is_new = not earlier or ef.is_better(cost, violation, earlier.cost, earlier.violation)[0]
         if is_new and self._progress.trails(violation, cost) and not _is_polished(context):
             self._is_finished, self._earlier_best = False, best
-            self._sizing = Sizing(min(self._size, self._usual_size), can_grow=False)
+            self._sizing = Sizing(
+                min(self._size, max(self._usual_size, context.in_flight)), can_grow=False
+            )
             self._begin(best.x[0], POLISH * self.options.step, 1.0, context)
 
     def _follow_others(self, outcomes: ef.Outcomes, context: ef.Context) -> None:
