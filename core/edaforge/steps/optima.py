@@ -22,7 +22,8 @@ _SMALL_BITS = 64
 _USUAL_SIZE = 500  # the limits grow for more variables
 _IDLE_SEARCHES, _RIVAL_ROUNDS = 6, 3
 _PAID_RIVALS = 2  # times the work, once a model has led to a gain
-_EXACT_TRUST, _MISLEADING_GRAPHS = 0.999, 3
+_EXACT_TRUST, _EXACT_FINAL_TRUST = 0.999, 0.99
+_MISLEADING_GRAPHS = 3
 _WAIT_PER_MISS = 0.2  # the growth of the run before another graph is searched
 
 
@@ -125,7 +126,8 @@ class OptimumFinder:
         allowed = _FIRST_WORK * _scale(context) ** 2 + _WORK_PER_EVALUATION * context.nfev
         if not self.is_sure or self._is_proven or self._work >= self._allowance * allowed:
             return False
-        if self._trust < _EXACT_TRUST:  # its optimum is only near the true one
+        is_exact = self._trust >= (_EXACT_FINAL_TRUST if self._is_final else _EXACT_TRUST)
+        if not is_exact:  # its optimum is only near the true one
             is_hopeful = self._idle < 1 and (self._is_final or not self._misses)
         else:
             patience = _IDLE_SEARCHES if self._is_final else 1

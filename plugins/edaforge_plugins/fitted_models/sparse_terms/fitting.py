@@ -87,10 +87,12 @@ class SparseTerms(ef.FittedModel):
             self.check_space(space)
             study = self._study = _Study(Basis(space))
         basis = Basis(space)
+        was_linear = study.linear.weights is not None
         study.linear.update(basis, rows, values)
         if study.linear.weights is not None:
             study.evidence.extend(rows, values, space)
-            study.show_linear(basis)
+            if not was_linear:
+                study.show_linear(basis)
             self.trust = study.linear.trust
             self.is_learning = self.trust < 1
             return
