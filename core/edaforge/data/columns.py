@@ -37,11 +37,15 @@ class Column:
     def write(self, start: int, entries: np.ndarray) -> None:
         """Put entries at `start`, which is at or past the end."""
         stop, buffer = start + len(entries), self._buffer
-        if stop > len(buffer) or entries.shape[1:] > buffer.shape[1:]:
+        is_as_wide = entries.ndim == 1 or entries.shape[1:] == buffer.shape[1:]
+        if stop > len(buffer) or (not is_as_wide and entries.shape[1:] > buffer.shape[1:]):
             buffer = self._grow(stop, max(entries.shape[1:], buffer.shape[1:]))
         if start > self._length:
             buffer[self._length : start] = self._blank
-        _copy_padded(buffer[start:stop], entries, self._blank)
+        if is_as_wide:
+            buffer[start:stop] = entries
+        else:
+            _copy_padded(buffer[start:stop], entries, self._blank)
         self._length = stop
 
     def array(self, length: int = 0) -> np.ndarray:

@@ -27,7 +27,8 @@ class PhaseClock:
     def end(self, phase: str) -> None:
         """Book the time since the last phase ended to `phase`."""
         now = time.perf_counter()
-        self.seconds[phase] += max(now - self._since, 0.0)
+        if now > self._since:
+            self.seconds[phase] += now - self._since
         self._since = now
 
 
@@ -53,12 +54,14 @@ class History:
 
     def append(self, record: Mapping[str, float]) -> None:
         """Add a generation."""
-        new = [name for name in record if name not in self.columns]
+        is_usual = tuple(record) == self.columns
+        new = [] if is_usual else [name for name in record if name not in self.columns]
         if new or self._length == len(self._table):
             grown = np.full((2 * self._length + 1, len(self.columns) + len(new)), np.nan)
             grown[: self._length, : len(self.columns)] = self.table
             self._table, self.columns = grown, (*self.columns, *new)
-        self._table[self._length] = [record.get(name, np.nan) for name in self.columns]
+        figures = record.values() if is_usual else (record.get(c, np.nan) for c in self.columns)
+        self._table[self._length] = list(figures)
         self._length += 1
 
     def snapshot(self) -> "History":

@@ -57,7 +57,9 @@ class Population:
     def best(self, count: int) -> Self:
         """The best `count` rows, best first."""
         cost = self.cost
-        if cost.ndim == 1 and not self.violation.any() and np.all(cost[:-1] <= cost[1:]):
+        if cost.ndim == 1 and not (
+            np.count_nonzero(self.violation) or np.count_nonzero(cost[1:] < cost[:-1])
+        ):
             return self.take(slice(count))  # already in order, as after an elitist merge
         return self.take(self.order()[:count])
 
@@ -107,13 +109,20 @@ def grown_population(size: int, factor: float, space: Space) -> int:
     return max(size, min(round(factor * size), _MOST_ROWS, _MOST_VALUES // space.n))
 
 
-def gather_rows(first: np.ndarray, second: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """`np.concatenate((first, second))[rows]`, without copying the rows that are left out."""
+def gather_rows(
+    first: np.ndarray, second: np.ndarray, rows: np.ndarray, out: np.ndarray | None = None
+) -> np.ndarray:
+    """`np.concatenate((first, second))[rows]`, without copying the rows that are left out.
+
+    It fills `out`, a C-ordered array, if that is given.
+    """
     from edaforge.data.row_kernels import copy_rows
 
-    gathered = np.empty((len(rows), first.shape[1]), first.dtype)
-    sources = (np.ascontiguousarray(x, first.dtype).view(np.uint8) for x in (first, second))
-    if len(rows) and not 0 <= rows.min() <= rows.max() < len(first) + len(second):
+    shape, dtype = (len(rows), first.shape[1]), first.dtype
+    out = np.empty(shape, dtype) if out is None else out
+    if (out.shape, out.dtype) != (shape, dtype) or second.shape[1:] != shape[1:]:
+        raise ValueError(f"Expected rows of {shape[1]} values, and room for {shape[0]} of them.")
+    sources = [np.ascontiguousarray(x, dtype).view(np.uint8) for x in (first, second)]
+    if not copy_rows(*sources, rows, out.view(np.uint8)):
         raise IndexError("A row number is out of range.")
-    copy_rows(*sources, rows, gathered.view(np.uint8))
-    return gathered
+    return out

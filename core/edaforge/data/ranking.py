@@ -23,7 +23,7 @@ def rank_order(cost: np.ndarray, violation: np.ndarray) -> np.ndarray:
     if cost.ndim > 1:
         level, room, is_copy = _standing(cost, violation)
         return np.lexsort((-room, is_copy, level, violation))
-    if violation.any():
+    if np.count_nonzero(violation):
         return np.lexsort((cost, violation))
     if len(cost) > 2000 and cost.min() > -(2**15) and cost.max() < 2**15:
         # NumPy sorts 16-bit integers by radix, several times faster than floats.
@@ -34,7 +34,7 @@ def rank_order(cost: np.ndarray, violation: np.ndarray) -> np.ndarray:
 
 def best_position(cost: np.ndarray, violation: np.ndarray) -> int:
     """The first of `rank_order`, for one objective."""
-    return int(rank_order(cost, violation)[0] if violation.any() else cost.argmin())
+    return int(rank_order(cost, violation)[0] if np.count_nonzero(violation) else cost.argmin())
 
 
 def ranks(cost: np.ndarray, violation: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ def pack_states(
     if first[-1] > most * space.n:
         return None
     seconds = data.size * (1e-10 if space.is_binary else 4e-10)
-    cuts = even_slices(-(-len(data) // 64), backend.parts_for(seconds))
+    cuts = even_slices(-(-len(data) // 64), backend.parts_for_data(seconds, data.nbytes))
     blocks = [data[64 * cut.start : 64 * cut.stop] for cut in cuts]
     parts = backend.map(_pack, (first, space.is_binary), blocks, seconds=seconds)
     return StateBits(joined(parts, axis=1), first)
@@ -87,7 +87,8 @@ def family_counts(
         on_bits = float(layout[2][-1]) * (columns.bits.shape[1] * 5e-10 + 3e-8)
         # Bits skip the empty cells, so they are given up only where they are clearly slower.
         columns, seconds = (columns, on_bits) if on_bits < 2 * seconds + 0.01 else (None, seconds)
-    cuts = even_slices(len(layout[0]) - 1, backend.parts_for(seconds))
+    size = (data if columns is None else columns.bits).nbytes
+    cuts = even_slices(len(layout[0]) - 1, backend.parts_for_data(seconds, size))
     if columns is None:
         return joined(backend.map(_count_rows, (data, space.states, layout), cuts, seconds=seconds))
     return joined(backend.map(_count_bits, (columns, layout), cuts, seconds=seconds))

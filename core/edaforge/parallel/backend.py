@@ -24,6 +24,9 @@ ResultT = TypeVar("ResultT")
 
 Mail = dict[int, np.ndarray]
 
+# A few times what it takes, since other work must be left to gain from.
+_SECONDS_PER_BYTE_SENT = 1e-9
+
 
 @dataclass(eq=False)
 class Shared(Generic[ValueT]):
@@ -156,6 +159,11 @@ class Backend(Plugin):
         """
         return 1
 
+    def parts_for_data(self, seconds: float, size: int) -> int:
+        """As `parts_for`, where the blocks need `size` bytes that only the caller has so far."""
+        sending = 0.0 if self.shares_memory else size * _SECONDS_PER_BYTE_SENT
+        return self.parts_for(max(seconds - sending, 0.0))
+
     @contextmanager
     def host(self, factory: Callable[[Any], Any], parts: Sequence[Any]) -> Iterator[Team]:
         """A team of `factory(part)` for each part, each built on the worker that keeps it."""
@@ -181,5 +189,7 @@ class Backend(Plugin):
 
 def even_slices(count: int, parts: int) -> list[slice]:
     """`range(count)` cut into at most `parts` non-empty slices of nearly equal length."""
-    parts = min(max(parts, 1), count)
+    if parts <= 1 <= count:
+        return [slice(0, count)]
+    parts = min(parts, count)
     return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]

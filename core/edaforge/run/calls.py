@@ -85,6 +85,17 @@ class RowBlock(NamedTuple):
     deadline: float
     #: Whether it makes one call however late it is, so that a run always gets on.
     must_start: bool
+    are_bits: bool = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Bits travel eight to a byte."""
+        if self.are_bits:
+            return _unpacked_block, (np.packbits(self.rows), self.rows.shape, self[1:])
+        return RowBlock, tuple(self)
+
+
+def _unpacked_block(packed: np.ndarray, shape: tuple[int, int], rest: tuple[Any, ...]) -> RowBlock:
+    return RowBlock(np.unpackbits(packed, count=shape[0] * shape[1]).reshape(shape), *rest)
 
 
 def evaluate_block(objective: Objective, block: RowBlock) -> Measurements:

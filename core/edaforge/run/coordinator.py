@@ -18,6 +18,7 @@ from edaforge.plugin.base import State
 from edaforge.run.batch import Batch, sources_of
 from edaforge.run.composition import Composition
 from edaforge.run.constraints import Constraints
+from edaforge.run.eda import Eda
 from edaforge.run.fitting import checked_rows
 from edaforge.run.front_race import FrontRace
 from edaforge.run.incumbent import incumbent_for
@@ -160,7 +161,9 @@ class Coordinator:
         with single_threaded_blas():
             proposal = proposal_from(self._search, count, context)
         self._refresh_status()
-        rows = checked_rows(proposal.rows, self._search, context.space)
+        rows = proposal.rows
+        if type(self._search) is not Eda:  # which checks the rows of its steps
+            rows = checked_rows(rows, self._search, context.space)
         if not len(rows) and starts is None and not self._unique:
             raise PluginError(f"Expected at least one row from search '{proposal.source}'.")
         context.phases.end("sample")

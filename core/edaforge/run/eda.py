@@ -131,7 +131,7 @@ class Eda(Search):
             rows = checked_rows(search.improve(rows, own), search, own.space)
             own.phases.end("improve")
         context.differences, self._now.model, self._is_waiting = own.differences, own.model, True
-        return Proposal(rows, memo=is_generation, is_generation=is_generation)
+        return Proposal(rows, memo=is_generation, source=self.name, is_generation=is_generation)
 
     def _own_context(self, context: Context) -> Context:
         own = Context.__new__(Context)
@@ -165,8 +165,8 @@ class Eda(Search):
         if outcomes.unasked:
             self._latecomers.append(outcomes.unasked)
         offspring = outcomes.evaluated
-        if not (has_value := outcomes.numbers >= 0).all():
-            offspring = offspring.take(has_value)
+        if np.count_nonzero(lacks_value := outcomes.numbers < 0):
+            offspring = offspring.take(~lacks_value)
         if not outcomes.memo:
             self._latecomers.append(offspring)
             return
@@ -198,7 +198,8 @@ class Eda(Search):
             return population
         selected = self._nonempty(self._step["selection"].select(plan.parents, own), "selection")
         failed = np.isinf(selected.violation)
-        own.selected = selected.take(~failed) if failed.any() and not failed.all() else selected
+        has_some = 0 < np.count_nonzero(failed) < len(failed)
+        own.selected = selected.take(~failed) if has_some else selected
         return own.selected
 
     def _nonempty(self, population: Any, kind: str) -> Population:

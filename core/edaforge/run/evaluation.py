@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 
+from edaforge.data.columns import RowPacking
 from edaforge.data.measurements import Measurements
 from edaforge.parallel.backend import Backend, Shared, Unfinished
 from edaforge.parallel.job import GRACE_SECONDS, SHORT_BLOCK_SECONDS
@@ -59,6 +60,7 @@ class Evaluator:
         self.deadline = math.inf
         self.settled = Settlement(encoding, constraint_count, objective.value.count)
         self._pace = Pace(problem, encoding.space.n)
+        self._are_bits = RowPacking.of(encoding.space).bits == 1
         self._stream = None if problem.compiled else backend.stream(evaluate_block, objective)
         self._uses_map = self._stream is None and type(backend).map is not Backend.map
         self._queue: deque[Work] = deque()
@@ -156,7 +158,9 @@ class Evaluator:
 
     def _block(self, work: Work, *, must_start: bool, timeout: float | None) -> RowBlock:
         tolerant, deadline = self._tolerates(work), clock.wall_time(self.deadline)
-        return RowBlock(work.rows, work.rows_per_call, tolerant, timeout, deadline, must_start)
+        return RowBlock(
+            work.rows, work.rows_per_call, tolerant, timeout, deadline, must_start, self._are_bits
+        )
 
     def _tolerates(self, work: Work) -> bool:
         return self.is_tolerant or work.is_retry

@@ -150,7 +150,7 @@ class Optimizer:
         self._coordinator = Coordinator(
             parts, context, self.encoding, self.constraints, objectives, settings.equality_tolerance
         )
-        self._schedule = Schedule(self._coordinator, in_flight, settings.asynchronous, self._close)
+        self._schedule = Schedule(self._coordinator, in_flight, settings.asynchronous)
         self._stopping, self._observers = parts.every("stopping"), parts.every("observer")
         self._results = Results(self._coordinator, parts, problem, self.encoding, settings.seed)
         self._results.graphs = Graphs(space.n) if settings.keep_graphs else None
@@ -239,7 +239,7 @@ class Optimizer:
 
     def _changing(self, step: Callable[..., StepT], *arguments: Any) -> StepT:
         self.is_whole = False
-        returned = step(*arguments)
+        returned = step(*arguments, self._close)
         self.is_whole = True
         return returned
 

@@ -13,6 +13,10 @@ from edaforge.run.limits import Limits
 # A batch is given up once later rows outnumber it, and all that is pending, this many times.
 _PATIENCE_FOR_LOST_ROWS = 8
 
+#: Takes a batch in, and returns whether the run should end there. A schedule that kept it would
+#: form a cycle with its optimizer, and a finished run's memory would wait for the collector.
+Closing = Callable[[Batch], bool]
+
 
 class Schedule:
     """Outcomes are released in the order of their ids, however they arrive.
@@ -24,15 +28,8 @@ class Schedule:
 
     limits: Limits
 
-    def __init__(
-        self,
-        coordinator: Coordinator,
-        in_flight: int,
-        asynchronous: bool,
-        close: Callable[[Batch], bool],
-    ) -> None:
-        """`close` takes a batch in, and returns whether the run should end there."""
-        self._coordinator, self._close_batch = coordinator, close
+    def __init__(self, coordinator: Coordinator, in_flight: int, asynchronous: bool) -> None:
+        self._coordinator = coordinator
         self._in_flight, self._asynchronous = in_flight, asynchronous
         #: The ids below these have been released, and have been given to the caller.
         self.released = self.handed = 0
@@ -54,23 +51,23 @@ class Schedule:
         """
         return self.halted and self.is_ordered and len(self._due()[0]) > 0
 
-    def ask_due(self, first_id: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    def ask_due(self, first_id: int, close: Closing) -> tuple[np.ndarray, np.ndarray]:
         """The ids and rows that should be under way now, from `first_id` on."""
         if not self.is_draining:
             self.halted = False
-            self._advance(may_ask=True)
+            self._advance(close, may_ask=True)
         return self._hand_out(*self._due(first_id))
 
-    def ask_count(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+    def ask_count(self, count: int, close: Closing) -> tuple[np.ndarray, np.ndarray]:
         """The ids and rows of `count` rows that the caller has not had, as far as there are any."""
         self.by_count, self.halted = True, False
-        self._close_complete()
+        self._close_complete(close)
         while (lacking := count - len(self.waiting(self.handed)[0])) > 0:
             if self._unclaimed() <= 0 or not self._coordinator.open(lacking, self._unclaimed()):
                 break
         return self._hand_out(*self.waiting(self.handed, most=count))
 
-    def record(self, ids: np.ndarray, measured: Measurements) -> None:
+    def record(self, ids: np.ndarray, measured: Measurements, close: Closing) -> None:
         """Take in the outcomes of waiting rows, and tell the search what can be released."""
         batches = self._coordinator.batches if len(ids) else []
         low, high = (ids.min(), ids.max()) if len(batches) > 1 else (0, 0)
@@ -82,7 +79,7 @@ class Schedule:
                 inside = (ids >= batch.first_id) & (ids < batch.end_id)
                 if inside.any():
                     batch.record(ids[inside] - batch.first_id, measured.take(inside))
-        self._advance(may_ask=False)
+        self._advance(close, may_ask=False)
 
     def waiting(
         self, first_id: int = 0, end_id: float = np.inf, most: float = np.inf
@@ -122,15 +119,15 @@ class Schedule:
             self.handed = max(self.handed, int(ids[-1]) + 1)
         return ids, rows
 
-    def _advance(self, may_ask: bool) -> None:
+    def _advance(self, close: Closing, may_ask: bool) -> None:
         if self._asynchronous or (self.by_count and may_ask):
-            self._close_complete()
+            self._close_complete(close)
             while may_ask and not self.halted and self._open(self._in_flight - self._unanswered()):
                 pass
         else:
-            self._release_in_order(may_ask)
+            self._release_in_order(close, may_ask)
 
-    def _release_in_order(self, may_ask: bool) -> None:
+    def _release_in_order(self, close: Closing, may_ask: bool) -> None:
         coordinator = self._coordinator
         while not self.halted:
             room = self._in_flight - (coordinator.next_id - self.released)
@@ -149,9 +146,9 @@ class Schedule:
                 return
             self.released = event
             if event == oldest.end_id:
-                self.halted = self._close_batch(oldest)
+                self.halted = close(oldest)
 
-    def _close_complete(self) -> None:
+    def _close_complete(self, close: Closing) -> None:
         coordinator, unanswered = self._coordinator, self._unanswered()
         for batch in list(coordinator.batches):
             later = min(self.handed, coordinator.next_id) - batch.end_id
@@ -159,7 +156,7 @@ class Schedule:
                 len(batch.x) + unanswered
             )
             if is_lost or not len(batch.waiting):
-                self.halted |= self._close_batch(batch)
+                self.halted |= close(batch)
 
     def _open(self, room: int) -> bool:
         if room <= 0 or not self._may_open():

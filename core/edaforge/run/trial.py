@@ -60,9 +60,10 @@ def misfit_of(model: Any, learner: Learner, sampler: Sampler) -> str | None:
         raise PluginError(f"Learner '{learner.name}' returned {model!r:.80}, not a Model.")
     if not isinstance(getattr(model, "space", None), Space):
         raise PluginError(f"The {_name_of(model)} of learner '{learner.name}' must set `space`.")
-    families = (getattr(kind, "family", None) for kind in (model, *type(model).__mro__))
-    is_listed = any(family in sampler.models for family in families)
-    return None if is_listed or sampler.models is Sampler.models else _name_of(model)
+    for kind in (model, *type(model).__mro__):
+        if getattr(kind, "family", None) in sampler.models:
+            return None
+    return None if sampler.models is Sampler.models else _name_of(model)
 
 
 def _name_of(model: Model) -> str:

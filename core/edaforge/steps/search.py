@@ -137,7 +137,7 @@ def with_options_of(part: Plugin, named: Plugin) -> Plugin:
 def proposal_from(search: Search, count: int, context: Context) -> Proposal:
     """`search.ask`, always as a proposal that names its source."""
     asked = search.ask(count, context)
-    proposal = asked if isinstance(asked, Proposal) else Proposal(asked)
+    proposal = asked if isinstance(asked, Proposal) else Proposal(asked, source=search.name)
     if proposal.source:
         return proposal
     return replace(proposal, source=search.name)

@@ -2,6 +2,8 @@ import numpy as np
 
 import edaforge as ef
 
+_SECONDS_PER_BYTE = 1.5e-10
+
 
 class Elitist(ef.Replacement):
     """Merge parents and offspring and keep the best, best first.
@@ -19,5 +21,21 @@ class Elitist(ef.Replacement):
         cost = np.concatenate((parents.cost, offspring.cost))
         violation = np.concatenate((parents.violation, offspring.violation))
         survivors = ef.rank_order(cost, violation)[: context.population_size]
-        x = ef.gather_rows(parents.x, offspring.x, survivors)
+        x = _gathered(parents.x, offspring.x, survivors, context.backend)
         return ef.Population(x, cost[survivors], violation[survivors])
+
+
+def _gathered(
+    first: np.ndarray, second: np.ndarray, rows: np.ndarray, backend: ef.Backend
+) -> np.ndarray:
+    seconds = len(rows) * first[:1].nbytes * _SECONDS_PER_BYTE
+    if not backend.shares_memory or (parts := backend.parts_for(seconds)) == 1:
+        return ef.gather_rows(first, second, rows)
+    gathered = np.empty((len(rows), first.shape[1]), first.dtype)
+    blocks = [(rows[cut], gathered[cut]) for cut in ef.even_slices(len(rows), parts)]
+    backend.map(_gather, (first, second), blocks, seconds=seconds)
+    return gathered
+
+
+def _gather(sources: tuple[np.ndarray, np.ndarray], block: tuple[np.ndarray, np.ndarray]) -> None:
+    ef.gather_rows(*sources, *block)

@@ -58,11 +58,14 @@ class LbpMap(ef.Sampler):
         job, backend = _Job(self, model, count, int(rng.integers(2**63))), context.backend
         sampling = count * model.space.n * _SECONDS_PER_STATE
         propagation = len(model.probabilities) * _SECONDS_PER_ENTRY
-        # An iteration is often too short to share out, but the whole can run beside the sampling.
-        small = backend.parts_for(propagation / self.options.max_messages) == 1
-        if small and sampling < sampling / backend.workers + propagation:
-            rows, best = backend.map(
-                _run_alone, job, [_sample, _propagate], seconds=sampling + propagation
+        parts = backend.parts_for(propagation / self.options.max_messages)
+        # Nobody helps to build the graph, to decode, or to unpack the rows that ranks have sent.
+        in_turn = _shared_seconds(propagation, parts, serial_share=0.5)
+        in_turn += _shared_seconds(sampling, backend.workers, 0.0 if backend.shares_memory else 0.5)
+        if max(sampling, propagation) < in_turn:
+            # The first block goes to another rank, and this one keeps the many rows.
+            best, rows = backend.map(
+                _run_alone, job, [_propagate, _sample], seconds=sampling + propagation
             )
         else:
             rows, best = _sample(job, backend), _propagate(job, backend)
@@ -77,6 +80,10 @@ class _Job(NamedTuple):
     model: ef.BayesianNetwork
     rows: int
     seed: int
+
+
+def _shared_seconds(seconds: float, parts: int, serial_share: float) -> float:
+    return seconds * (serial_share + (1 - serial_share) / parts)
 
 
 def _run_alone(job: _Job, half: Callable[[_Job, ef.Backend], np.ndarray]) -> np.ndarray:

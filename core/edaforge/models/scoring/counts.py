@@ -1,5 +1,6 @@
 """The fast scorers that the discrete scores share."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,6 @@ class BitScorer(Scorer):
     def __init__(self, columns: StateBits, space: Categorical, formula: Formula) -> None:
         self.columns, self.formula = columns, formula
         self._states = space.states
-        self._candidates = self._arrange_candidates()
         self._workspaces: list[Workspace] = []
         self.seconds = 1e-6 + len(columns.bits) * (columns.bits.shape[1] * 2e-11 + 1e-9)
 
@@ -113,7 +113,9 @@ class BitScorer(Scorer):
         splits = np.empty(len(self._states), np.int64)
         return Workspace(cells, members, place, walk, margin, tallies, scores, splits)
 
-    def _arrange_candidates(self) -> Candidates:
+    @functools.cached_property
+    def _candidates(self) -> Candidates:
+        """Made on first use, so that all the workers that get a copy do it at the same time."""
         bits, first = self.columns
         rows, n = self.formula.terms.shape[1] - 1, len(self._states)
         counts = np.bitwise_count(bits).sum(axis=1, dtype=np.uint32)
@@ -132,8 +134,6 @@ class BitScorer(Scorer):
 
     # The tiles repeat the columns, and a copy would lose their alignment.
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_candidates": None, "_workspaces": []}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._candidates = self._arrange_candidates()
+        state: dict[str, Any] = vars(self) | {"_workspaces": []}
+        state.pop("_candidates", None)
+        return state

@@ -41,9 +41,9 @@ def lowest(word: int, members: int) -> int:
 
 
 @inline
-def without_lowest(members: int) -> int:
+def without_lowest(members: int) -> np.int64:
     # Unsigned, since the compiler may assume that a signed subtraction does not wrap round.
-    return members & np.int64(np.uint64(members) - np.uint64(1))
+    return np.int64(members) & np.int64(np.uint64(members) - np.uint64(1))
 
 
 @inline
