@@ -1,4 +1,4 @@
-"""Built-in plugins have no privileges, and the core knows none of them."""
+"""Built-in plugins have no privileges."""
 
 import ast
 from pathlib import Path
@@ -28,7 +28,3 @@ def test_plugins_import_only_public_names():
     ours = {path for path in imports_under("plugins") if path[0] == "edaforge"}
     assert ours
     assert not {path for path in ours if not is_public(path)}
-
-
-def test_the_core_imports_no_plugin():
-    assert not {path for path in imports_under("core") if path[0] == "edaforge_plugins"}

@@ -1,10 +1,16 @@
 """Moves rows onto linear constraints."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from edaforge.data.linear import LinearConstraints
 from edaforge.spaces.mixed import Mixed
 from edaforge.spaces.projection import least_steps
+
+if TYPE_CHECKING:
+    from edaforge.data.linear import LinearConstraints
 
 _PASSES, _MOST_NODES = 3, 2000
 #: Inequalities on reals are met with this relative room, so that any way of summing agrees.

@@ -152,7 +152,9 @@ def optimize(
     def program(shared: Shared[Objective]) -> Result:
         with _folder(output, resume) as folder:
             optimizer = (
-                checkpoint.restore(problem, given) if checkpoint else Optimizer(problem, **given)
+                checkpoint.restore(Optimizer, problem, given)
+                if checkpoint
+                else Optimizer(problem, **given)
             )
             optimizer.set_limits(timeout=calls.timeout, failure=calls.failure)
             path = output or resume

@@ -1,6 +1,8 @@
 """The state of version 0.1's one loop, as that of an EDA search in today's run."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,9 +11,11 @@ from edaforge.data.measurements import Measurements
 from edaforge.plugin.base import Plugin, State
 from edaforge.run.batch import Batch
 from edaforge.run.measuring import with_constraints
-from edaforge.run.optimizer import Optimizer
 from edaforge.run.race import Race
 from edaforge.storage.record import Record
+
+if TYPE_CHECKING:
+    from edaforge.run.optimizer import Optimizer
 
 
 def converted(loop: dict[str, Any], record: Record, optimizer: Optimizer) -> State | None:

@@ -1,12 +1,14 @@
 """What makes a run the run that it is, so that a resume can rebuild it or refuse."""
 
+from __future__ import annotations
+
 import functools
 import hashlib
 import importlib.metadata
 import platform
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from edaforge.plugin.base import Plugin
 from edaforge.plugin.choosing import describe_plugin
@@ -14,8 +16,10 @@ from edaforge.plugin.registry import registry
 from edaforge.run.composition import DEFAULT_ALGORITHM
 from edaforge.run.constraints import Constraints
 from edaforge.run.objective import FunctionProblem
-from edaforge.run.optimizer import Optimizer
 from edaforge.support.errors import InputError
+
+if TYPE_CHECKING:
+    from edaforge.run.optimizer import Optimizer
 
 #: These kinds cannot change the course of a search, so a resume may swap them.
 _SWAPPABLE = {"backend", "observer", "stopping"}

@@ -404,8 +404,8 @@ class Optimizer:
 
         save_checkpoint(self, Path(file).expanduser())
 
-    @staticmethod
-    def load(file: str | os.PathLike[str], space: Any = None, **keywords: Any) -> Optimizer:
+    @classmethod
+    def load(cls, file: str | os.PathLike[str], space: Any = None, **keywords: Any) -> Optimizer:
         """Continue from a checkpoint file or a run's folder.
 
         Pass again what a file cannot hold: constraints, repair, callback, plugin objects, a
@@ -413,7 +413,7 @@ class Optimizer:
         """
         from edaforge.run.resuming import Checkpoint
 
-        optimizer = Checkpoint.read(file).restore(space, keywords)
+        optimizer = Checkpoint.read(file).restore(cls, space, keywords)
         if optimizer.baseline is not None:
             optimizer.baseline.check_constraints()
         return optimizer

@@ -1,12 +1,14 @@
 """Going on with a stored run: exactly where its snapshot fits, and else warm from its record."""
 
+from __future__ import annotations
+
 import dataclasses
 import inspect
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -22,7 +24,6 @@ from edaforge.run import format_1_state
 from edaforge.run.identity import check_same_job, has_same_parts, identity_of, refusal
 from edaforge.run.matching import NO_MATCH, equal_rows
 from edaforge.run.objective import as_problem, knows_its_space
-from edaforge.run.optimizer import Optimizer
 from edaforge.run.same_objective import Baseline
 from edaforge.run.settings import LIMITS
 from edaforge.steps.interfaces import Problem
@@ -30,6 +31,9 @@ from edaforge.storage.classes import UnknownClass
 from edaforge.storage.record import SNAPSHOT_VERSION, Record
 from edaforge.storage.runs import read_record
 from edaforge.support.errors import InputError
+
+if TYPE_CHECKING:
+    from edaforge.run.optimizer import Optimizer
 
 _FIXED_SETTINGS = ("population", "seed", "noisy")
 
@@ -70,24 +74,24 @@ class Checkpoint:
     def _space(self) -> Any:
         return stored_space(self.identity["space"])
 
-    def restore(self, space: Any, keywords: Mapping[str, Any]) -> Optimizer:
+    def restore(self, kind: type[Optimizer], space: Any, keywords: Mapping[str, Any]) -> Optimizer:
         """An optimizer that has all stored evaluations, unless the arguments are another run's."""
         record = self.record
         given = {name: value for name, value in keywords.items() if value is not None}
         new_limits = {name: given.pop(name) for name in LIMITS if name in given}
         has_warm_start = given.pop("warm_start", None) is not None  # the record has those rows
         given["plugins"] = self._plugins(given)
-        space, arguments = self._space() if space is None else space, self._arguments() | given
+        space, arguments = self._space() if space is None else space, self._arguments(kind) | given
         if isinstance(given.get("direction"), str) and not isinstance(space, Problem):
             arguments.setdefault("objectives", len(Objectives.of(self.identity["direction"])))
-        optimizer = Optimizer(space, **arguments)
+        optimizer = kind(space, **arguments)
         identity = identity_of(optimizer) | {"warm_start": has_warm_start}
         check_same_job(self.identity, identity)
         for name in _FIXED_SETTINGS:
             if getattr(optimizer.settings, name) != record.settings[name]:
                 raise refusal(name, record.settings[name], getattr(optimizer.settings, name))
         if obstacle := self._obstacle(optimizer, identity) or self._go_on_exactly(optimizer):
-            optimizer = Optimizer(space, **arguments)
+            optimizer = kind(space, **arguments)
             _go_on_warm(optimizer, record)
             optimizer.remark(
                 f"{obstacle} The search starts warm from the stored evaluations, "
@@ -101,8 +105,8 @@ class Checkpoint:
         optimizer.set_limits(**self._limits(new_limits, optimizer))
         return optimizer
 
-    def _arguments(self) -> dict[str, Any]:
-        settings, keywords = self.record.settings, inspect.signature(Optimizer).parameters
+    def _arguments(self, kind: type[Optimizer]) -> dict[str, Any]:
+        settings, keywords = self.record.settings, inspect.signature(kind).parameters
         stored = {name: settings[name] for name in settings.keys() & keywords.keys() - set(LIMITS)}
         return stored | {
             "direction": self.identity["direction"],

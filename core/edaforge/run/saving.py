@@ -1,13 +1,17 @@
 """A running optimizer as a record and a snapshot."""
 
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from edaforge.run.identity import identity_of, versions
-from edaforge.run.optimizer import Optimizer
 from edaforge.storage.codec import ArrayTable, encoded
 from edaforge.storage.record import Progress, Record
 from edaforge.storage.runs import write_checkpoint
+
+if TYPE_CHECKING:
+    from edaforge.run.optimizer import Optimizer
 
 
 def save_checkpoint(
