@@ -42,3 +42,23 @@ def edaforge_problems() -> Iterator[Entry]:
     yield Entry("program", f"{__name__}.program:Program", "Your own external program.")
     yield Entry("zdt", f"{__name__}.fronts:Zdt", "Five problems with two objectives.")
     yield Entry("dtlz", f"{__name__}.fronts:Dtlz", "Seven problems with 2 to 10 objectives.")
+    yield Entry(
+        "tsp",
+        f"{__name__}.orders.problems:Tsp",
+        "The shortest tour: seeded, or from a TSPLIB file.",
+    )
+    yield Entry(
+        "qap",
+        f"{__name__}.orders.problems:Qap",
+        "Quadratic assignment: seeded, or from a QAPLIB file.",
+    )
+    yield Entry(
+        "flow-shop",
+        f"{__name__}.orders.problems:FlowShop",
+        "The least makespan: seeded, or from a file of Taillard's.",
+    )
+    yield Entry(
+        "linear-ordering",
+        f"{__name__}.orders.problems:LinearOrdering",
+        "The heaviest upper triangle: seeded, or from a LOLIB file.",
+    )

@@ -1,0 +1,1 @@
+"""Costs of orders whose moves have cheap differences, and the searches on those differences."""

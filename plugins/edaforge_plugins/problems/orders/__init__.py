@@ -1,0 +1,1 @@
+"""The problems whose solutions are permutations."""
