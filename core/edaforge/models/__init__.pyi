@@ -6,3 +6,9 @@ from .fitness import FitnessNetwork as FitnessNetwork
 from .gaussian import GaussianNetwork as GaussianNetwork
 from .mixed import MixedNetwork as MixedNetwork
 from .mixture import GaussianMixture as GaussianMixture
+from .orders.base import OrderModel as OrderModel
+from .orders.fitness import OrderFitness as OrderFitness
+from .orders.histograms import EdgeHistogram as EdgeHistogram
+from .orders.histograms import PositionHistogram as PositionHistogram
+from .orders.mallows import MallowsModel as MallowsModel
+from .orders.plackett_luce import PlackettLuceModel as PlackettLuceModel

@@ -37,3 +37,17 @@ def edaforge_algorithms() -> Iterator[Entry]:
     )
     yield Entry("bmda", f"{__name__}.classic:Bmda", "A forest of dependent pairs.")
     yield Entry("fda", f"{__name__}.classic:Fda", "A factorisation that is known beforehand.")
+    yield Entry("ehbsa", f"{__name__}.orders:Ehbsa", "Orders, by a histogram of their edges.")
+    yield Entry(
+        "nhbsa", f"{__name__}.orders:Nhbsa", "Orders, by a histogram of their items' places."
+    )
+    yield Entry(
+        "mallows-eda",
+        f"{__name__}.orders:MallowsEda",
+        "Orders, by their distance from a central one.",
+    )
+    yield Entry(
+        "plackett-luce-eda",
+        f"{__name__}.orders:PlackettLuceEda",
+        "Orders, by a weight for each item.",
+    )

@@ -57,3 +57,21 @@ def edaforge_learners() -> Iterator[Entry]:
         f"{__name__}.fitness:FitnessLearner",
         "The cost as a sparse Markov network, from all evaluations.",
     )
+    yield Entry(
+        "edge-histogram",
+        f"{__name__}.orders:EdgeHistogramLearner",
+        "How often each item of an order follows each other.",
+    )
+    yield Entry(
+        "position-histogram",
+        f"{__name__}.orders:PositionHistogramLearner",
+        "How often each item of an order takes each place.",
+    )
+    yield Entry(
+        "mallows",
+        f"{__name__}.orders:Mallows",
+        "A central order and its spread, plain or generalised.",
+    )
+    yield Entry(
+        "plackett-luce", f"{__name__}.orders:PlackettLuce", "A weight for each item of an order."
+    )

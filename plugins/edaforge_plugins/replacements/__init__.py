@@ -30,3 +30,8 @@ def edaforge_replacements() -> Iterator[Entry]:
         f"{__name__}.objectives:DecompositionReplacement",
         "The best of parents and offspring for each of many trade-offs.",
     )
+    yield Entry(
+        "one-to-one",
+        f"{__name__}.one_to_one:OneToOne",
+        "Each offspring competes with the member of its own number.",
+    )

@@ -18,3 +18,11 @@ def edaforge_samplers() -> Iterator[Entry]:
         f"{__name__}.model_search:ModelSearch",
         "The best rows of a fitness model, and random ones.",
     )
+    yield Entry(
+        "stagewise", f"{__name__}.orders:Stagewise", "Orders, drawn one place after another."
+    )
+    yield Entry(
+        "template",
+        f"{__name__}.orders:Template",
+        "Known orders, each with a stretch drawn again from a histogram.",
+    )
