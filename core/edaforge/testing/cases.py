@@ -113,6 +113,8 @@ class Job:
 
     def problem(self, flaw: str = "") -> Any:
         """A new one each time."""
+        if self.needs_terms and domain_of(self.space) == "permutation":
+            return ef.plugin("tsp", n=9, seed=1)
         if self.needs_terms:
             return ef.plugin("ising", n=36, seed=1)
         return Chain(self.space, flaw, self.constrained, self.objectives)
@@ -132,7 +134,9 @@ class Cases:
     def spaces(self) -> list[Any]:
         """Spaces as a user gives them, but for those that the plugin refuses."""
         plugin, spaces = self.plugin, []
-        domains = ("discrete",) if plugin.needs_terms else plugin.domains
+        domains = plugin.domains
+        if plugin.needs_terms and plugin.works_on("discrete"):
+            domains = ("discrete",)
         own = {domain_of(space) for space in self._own_spaces}
         require(domains is None or domains, plugin, "has no case to run: its `domains` is empty")
         for domain in sorted(own):

@@ -4,6 +4,7 @@ from edaforge_plugins.algorithms import (
     auto_continuous,
     auto_discrete,
     auto_objectives,
+    auto_orders,
     auto_terms,
 )
 
@@ -18,6 +19,8 @@ class Auto(ef.Algorithm):
             return auto_objectives.recipe(setting)
         if setting.space.domain in ("real", "mixed"):
             return auto_continuous.recipe(setting)
+        if auto_orders.orders_in(setting.space):
+            return auto_orders.recipe(setting)
         if setting.space.domain != "discrete":
             return _on_any_space(setting)
         if setting.terms is not None and setting.all_linear:

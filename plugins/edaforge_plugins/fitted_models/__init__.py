@@ -42,3 +42,8 @@ def edaforge_fitted_models() -> Iterator[Entry]:
         f"{__name__}.radial_basis:RadialBasis",
         "Cubic interpolation of any number of outputs.",
     )
+    yield Entry(
+        "order-terms",
+        f"{__name__}.order_terms.model:OrderTermsModel",
+        "A sum over an order's adjacent pairs, ordered pairs and places.",
+    )

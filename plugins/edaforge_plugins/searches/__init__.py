@@ -121,3 +121,18 @@ def edaforge_searches() -> Iterator[Entry]:
         f"{__name__}.fronts.bayesian:FrontBayesian",
         "bayesian-optimisation for several objectives.",
     )
+    yield Entry(
+        "order-walk",
+        f"{__name__}.orders.walk:OrderWalk",
+        "Annealing on permutations that learns which moves to try.",
+    )
+    yield Entry(
+        "fitted-orders",
+        f"{__name__}.orders.fitted:FittedOrders",
+        "The best orders of a fitted cost, and random ones to fit it to.",
+    )
+    yield Entry(
+        "order-anneal",
+        f"{__name__}.orders.on_terms:OrderAnneal",
+        "Compiled search on the cost of an order that a problem exposes.",
+    )

@@ -1,0 +1,1 @@
+"""Searches on permutations, alone or beside other variables."""
