@@ -37,7 +37,7 @@ def _panels(found: plots.Effects, most_shown: int) -> list[Panel]:
     if found.trust >= LEAST_TRUST:
         caption += " The model's mean is over random values of the other variables."
     else:
-        most_shown = min(most_shown, 2)
+        most_shown = most_shown if found.importance else min(most_shown, 2)
         caption += " No model predicts them well enough to draw."
     for name in itertools.islice(found.importance or found.sample.names, most_shown):
         draw = partial(plots.value_against, found, name)
