@@ -5,6 +5,7 @@ Each timing is a process of its own: `python -m tests.benchmarks.parallel WORK B
 
 import functools
 import json
+import pickle
 import shutil
 import subprocess
 import sys
@@ -23,6 +24,8 @@ from tests.benchmarks.harness import Row
 PAPER_EFFICIENCY = {2: 0.93, 8: 0.78}
 # Amdahl's law, solved for the serial fraction at the paper's eight processors.
 PAPER_SERIAL_FRACTION = (1 / PAPER_EFFICIENCY[8] - 1) / 7
+#: The variables and generations of the two runs.
+SIZES = {"table-3": (324, 50), "large": (1600, 5)}
 
 # What the projection assumes of MPI: the least work for a rank, what the manager spends on
 # each rank in a round and waits once in it, and how fast the manager's link is.
@@ -33,7 +36,7 @@ def digest(result):
     return zlib.crc32(result.x.tobytes() + result.history["mean"].tobytes())
 
 
-def ising(backend, seed, n=324, generations=50):
+def ising(backend, seed, n, generations):
     problem = ef.plugin("ising", n=n)
     keywords = {"population": 15_000, "generations": generations, "rng": seed}
     return digest(ef.optimize(problem, algorithm="ebna-lbp", plugins=[backend], **keywords))
@@ -73,8 +76,8 @@ def measure(work, name, seed, spins):
     """Print the best time of some repeats after a warm-up, and a digest of the result."""
     backend = ef.plugin(name, **({"workers": 2} if name in ("threads", "processes") else {}))
     call, repeats = {
-        "table-3": (lambda: ising(backend, seed), 4),
-        "large": (lambda: ising(backend, seed, n=1600, generations=5), 2),
+        "table-3": (lambda: ising(backend, seed, *SIZES[work]), 4),
+        "large": (lambda: ising(backend, seed, *SIZES[work]), 3),
         "objective": (lambda: python_objective(backend, seed, spins), 1),
         "propagation": (lambda: propagation(backend, seed), 2),
         "small": (lambda: python_objective(backend, seed, 0, 100, 100), 20),
@@ -116,9 +119,8 @@ class Rehearsal(ef.Backend):
         super().__init__()
         self.workers = workers
         #: CPU seconds in calls of two or more blocks, what those would take, and their traffic.
-        self.shareable = self.projected = self.bytes = 0.0
+        self.in_rounds = self.projected = self.bytes = 0.0
         self.rounds = 0
-        self.bookkeeping = 0.0
         self._holders = {}
 
     def run(self, program, replicated=None):
@@ -130,80 +132,92 @@ class Rehearsal(ef.Backend):
         return int(np.clip(seconds / GRAIN, 1, self.workers))
 
     def map(self, task, common, blocks, *, finished=None, **hints):
+        if len(blocks) < 2:
+            return super().map(task, common, blocks, finished=finished)
+        began = time.process_time()
         handle = common if isinstance(common, ef.Shared) else ef.Shared(common)
+        # A team's members stay where they are.
+        messages = [] if task is take_turn else [_Message(block) for block in blocks]
+        packing = time.process_time() - began
         outputs, seconds = [], []
-        for block in blocks:
+        for index, block in enumerate(blocks):
             start = time.process_time()
-            outputs.append(task(handle.value, block))
+            outputs.append(task(handle.value, messages[index].value() if messages else block))
             seconds.append(time.process_time() - start)
         if finished is not None:
             finished.update(enumerate(outputs))
-        start = time.process_time()
-        if len(blocks) > 1:
-            # A team's members stay where they are.
-            self._account(handle, [] if task is take_turn else blocks, outputs, seconds)
-        self.bookkeeping += time.process_time() - start
+        self._account(handle, messages, outputs, seconds, packing)
+        self.in_rounds += time.process_time() - began
         return outputs
 
-    def _account(self, handle, blocks, outputs, seconds):
+    def _account(self, handle, messages, outputs, seconds, packing):
         ranks = min(self.workers, len(outputs))
-        ends = np.zeros(ranks)
-        for duration in seconds:
-            ends[ends.argmin()] += duration
-        holders = self._holders.get(handle, 1)
-        traffic = (_size(list(blocks)) + _size(outputs)) * (ranks - 1) / ranks
+        ends, traffic = np.zeros(ranks), 0
+        for index, duration in enumerate(seconds):
+            rank = ends.argmin()
+            ends[rank] += duration
+            if rank < ranks - 1:  # The manager deals before it takes a block for itself.
+                traffic += _Message(outputs[index]).size + (messages[index].size if messages else 0)
+        holders, away = self._holders.get(handle, 1), (ranks - 1) / ranks
         if ranks > holders:
-            traffic += _size(handle.value) * (ranks - holders)
+            traffic += _Message(handle.value).size * (ranks - holders)
             self._holders[handle] = ranks
         overhead = ROUND_SECONDS + (ranks - 1) * MESSAGE_SECONDS + traffic / BYTES_PER_SECOND
-        self.shareable += sum(seconds)
-        self.projected += min(ends.max() + overhead, sum(seconds))
+        self.projected += ends.max() + packing * away + overhead
         self.bytes += traffic
         self.rounds += 1
 
 
-def _size(value):
-    buffers = []
-    return len(pack(value, buffers)) + sum(map(len, buffers))
+class _Message:
+    def __init__(self, value):
+        self._buffers = []
+        self._data = pack(value, self._buffers, 1 << 16)
+        self.size = len(self._data) + sum(map(len, self._buffers))
+
+    def value(self):
+        return pickle.loads(self._data, buffers=self._buffers)
 
 
-def _cpu_seconds(backend, seed):
+def _cpu_seconds(backend, seed, size):
     start = time.process_time()
-    ising(backend, seed)
+    ising(backend, seed, *size)
     return time.process_time() - start
 
 
-def projection_rows(seed, generations=50):
-    """From CPU times alone, so these hold on a loaded machine too."""
-    serial = min(_cpu_seconds("serial", seed) for _ in range(3))
+def _rehearsed(workers, seed, size):
+    """The projected seconds, those of them that the manager works alone, and the backend."""
+    backend = Rehearsal(workers)
+    alone = _cpu_seconds(backend, seed, size) - backend.in_rounds
+    return alone + backend.projected, alone, backend
+
+
+def projection_rows(seed, n, generations):
+    """From CPU times alone, each the best of two runs."""
+    size, title = (n, generations), f"Table 3, n = {n:,}"
+    serial = min(_cpu_seconds("serial", seed, size) for _ in range(3))
     for workers in (2, 8, 64):
-        backend = Rehearsal(workers)
-        total = _cpu_seconds(backend, seed) - backend.bookkeeping
-        alone = total - backend.shareable
-        megabytes = backend.bytes / generations / 1e6
-        rounds = f"{backend.rounds / generations:.0f} rounds"
+        runs = [_rehearsed(workers, seed, size) for _ in range(2)]
+        seconds, alone, backend = min(runs, key=lambda run: run[0])
         if workers == 2:
-            name, peer = "Table 3, n = 324: serial fraction", "implied by the paper's 8 processors"
-            yield Row(name, 100 * alone / total, 100 * PAPER_SERIAL_FRACTION, peer, "%")
-            name = "Table 3, n = 324: sent per generation, 2 ranks"
-            yield Row(name, megabytes, 15_000 * 324 / 1e6, "one population", "MB", quality=rounds)
+            name, peer = f"{title}: serial fraction", "implied by the paper's 8 processors"
+            yield Row(name, 100 * alone / serial, 100 * PAPER_SERIAL_FRACTION, peer, "%")
         amdahl = 1 / (1 + PAPER_SERIAL_FRACTION * (workers - 1))
-        speed_up = serial / (alone + backend.projected)
         yield Row(
-            f"Table 3, n = 324: projected efficiency of {workers} ranks",
-            100 * speed_up / workers,
+            f"{title}: projected efficiency of {workers} ranks",
+            100 * serial / seconds / workers,
             100 * PAPER_EFFICIENCY.get(workers, amdahl),
             "the paper's" if workers in PAPER_EFFICIENCY else "the paper's, by Amdahl's law",
             "%",
             higher_is_better=True,
-            quality=f"a projection, not a measurement: {speed_up:.2g}×, with {megabytes:.2g} MB "
-            f"in {rounds} a generation",
+            quality=f"a projection, not a measurement: {serial / seconds:.3g}×, with "
+            f"{backend.bytes / generations / 1e6:.2g} MB in "
+            f"{backend.rounds / generations:.0f} rounds a generation",
         )
 
 
 COMPARISONS = [
     ("table-3", "Table 3, n = 324", ("threads", "mpi"), 1.6, 1.86),
-    ("large", "the same at n = 1,600", ("threads", "mpi"), None, None),
+    ("large", "Table 3, n = 1,600", ("threads", "mpi"), None, None),
     ("objective", "1,000 calls of a Python objective of 10 ms", ("processes", "mpi"), 1.8, 1.95),
     ("propagation", "100 iterations on a 1,000 × 1,000 grid", ("threads", "mpi"), 1.5, 1.8),
     ("small", "a job too small to share out", ("threads", "processes", "mpi"), 1 / 1.1, 1.0),
@@ -224,10 +238,9 @@ def rows(settings):
             yield Row(
                 f"{title}, {name}", seconds, serial, "serial", "s", must, aim, False, quality, same
             )
-    if settings.wants(
-        "Table 3, n = 324: serial fraction, sent per generation, projected efficiency"
-    ):
-        yield from projection_rows(settings.seed)
+    for n, generations in SIZES.values():
+        if settings.wants(f"Table 3, n = {n:,}: serial fraction, projected efficiency"):
+            yield from projection_rows(settings.seed, n, generations)
 
 
 if __name__ == "__main__":
