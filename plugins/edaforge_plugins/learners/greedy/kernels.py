@@ -71,8 +71,8 @@ class Search(NamedTuple):
     #: `slots`, `best`, `leaders` and the graph's paths lie in this, in that order, for one copy.
     position: np.ndarray
     saved_position: np.ndarray
-    #: Room for all the gains of two slots.
-    spare_gains: np.ndarray
+    #: One for each variable, for `spread_out`.
+    zeros: np.ndarray
 
 
 @kernel(_nrt=False)
@@ -136,12 +136,21 @@ def store(search: Search, places: np.ndarray, values: np.ndarray, limit: int) ->
 
 
 @inline
-def spread_out(gains: Gains, slot: int, room: np.ndarray) -> None:
-    """Fill `room` with the slot's gain for each variable, or 0."""
-    for variable in range(len(room)):
-        room[variable] = 0
-    for entry in range(gains.starts[slot], gains.ends[slot]):
-        room[gains.parents[entry]] = gains.values[entry]
+def entries(gains: Gains, slot: int) -> range:
+    return range(np.uint64(gains.starts[slot]), np.uint64(gains.ends[slot]))
+
+
+@inline
+def spread_out(gains: Gains, slot: int, by_parent: np.ndarray) -> None:
+    """Write a slot's gains among zeros, until `wipe` takes them away again."""
+    for entry in entries(gains, slot):
+        by_parent[gains.parents[entry]] = gains.values[entry]
+
+
+@inline
+def wipe(gains: Gains, slot: int, by_parent: np.ndarray) -> None:
+    for entry in entries(gains, slot):
+        by_parent[gains.parents[entry]] = 0
 
 
 @inline
@@ -200,13 +209,15 @@ def ties_with_its_reverse(search: Search, child: int, parent: int) -> bool:
     # The parent's gains may be on their way.
     if search.best[parent] < WORTHWHILE or search.sizes[slot] + search.sizes[other] > 0:
         return False
-    forward, backward = search.spare_gains[0], search.spare_gains[1]
-    spread_out(search.gains, slot, forward)
-    spread_out(search.gains, other, backward)
-    differences = 0
-    for variable in range(len(forward)):
-        differences += forward[variable] != backward[variable]
-    return forward[parent] == backward[child] and differences > 2
+    gains, forward = search.gains, search.zeros
+    spread_out(gains, slot, forward)
+    is_tie, differences = False, gains.ends[slot] - gains.starts[slot]
+    for entry in entries(gains, other):
+        variable, backward = gains.parents[entry], gains.values[entry]
+        is_tie |= (variable == child) & (backward == forward[parent])
+        differences += np.int64(forward[variable] == 0) - np.int64(forward[variable] == backward)
+    wipe(gains, slot, forward)
+    return is_tie and differences > 2
 
 
 @inline
@@ -216,11 +227,12 @@ def promise(search: Search, child: int, parent: int) -> float:
     Two causes of one effect tell more about it together than apart, so this points to the effect.
     """
     if search.promises[child, parent] == 0 and is_foreseen(search, child, parent):
-        slot, rise = search.slots[child], np.float32(MIN_GAIN)
-        gains, follower, before = search.gains, search.follower[slot], search.spare_gains[0]
+        gains, slot, before = search.gains, search.slots[child], search.zeros
+        rise = np.float32(MIN_GAIN)
         spread_out(gains, slot, before)
-        for entry in range(gains.starts[follower], gains.ends[follower]):
+        for entry in entries(gains, search.follower[slot]):
             rise = max(rise, gains.values[entry] - before[gains.parents[entry]])
+        wipe(gains, slot, before)
         search.promises[child, parent] = rise
     return search.promises[child, parent]
 
@@ -260,7 +272,7 @@ def best_move(search: Search) -> int:
 @inline
 def best_move_of(search: Search, child: int) -> int:
     gains, slot, move = search.gains, search.slots[child], 0
-    for entry in range(np.uint64(gains.starts[slot]), np.uint64(gains.ends[slot])):
+    for entry in entries(gains, slot):
         parent, gain = gains.parents[entry], np.float32(gains.values[entry]).view(np.int32)
         legal = contains(search.graph.descendants, child, parent) - 1
         move = max(move, (np.int64(gain) << 32 | LAST - parent) & legal)

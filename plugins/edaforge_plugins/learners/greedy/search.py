@@ -54,7 +54,7 @@ def greedy_search(
     search = _start(n)
     fixed = None if known is None else _take_in(known, search)
     # Asking for more gains at once makes fewer rounds, but more of the guesses are wrong.
-    horizon = max(n // 4, backend.workers)
+    horizon = max(n // (4 if backend.workers <= 2 else 2), backend.workers)
     # A round costs more when it is shared out, so it pays to look further for work.
     patience = 64 if backend.workers == 1 else 2 * n
     asked, seconds_each = n, scorer.seconds
@@ -168,5 +168,5 @@ def _start(n: int) -> Search:
         counters=np.array([n, capacity - n, deletions, 0]),
         position=position,
         saved_position=np.empty(position.size, np.int64),
-        spare_gains=np.empty((2, n), np.float32),
+        zeros=np.zeros(n, np.float32),
     )
