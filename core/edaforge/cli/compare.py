@@ -29,7 +29,7 @@ example:
 _TABLES = ("summary", "runs", "pairs", "ranks", "scaling")
 _FIGURES = ("overview", "run-times", "ranks", "scaling")
 #: The flags that only say how to show a comparison.
-_VIEW_FLAGS = {"load", "json", "csv", "table", "plot", "figure"}
+_VIEW_FLAGS = {"load", "json", "csv", "table", "plot", "figure", "indicator"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,6 +66,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(flag, type=Path, metavar=metavar, help=meaning)
     parser.add_argument("--table", choices=_TABLES, help="Which one --csv writes (summary).")
     parser.add_argument("--figure", choices=_FIGURES, help="Which one --plot writes (overview).")
+    parser.add_argument(
+        "--indicator", choices=("hypervolume", "igd+"), help="What judges a front (hypervolume)."
+    )
     parser.epilog = _EPILOG
 
 
@@ -73,6 +76,8 @@ def main(args: argparse.Namespace) -> int:
     comparison = _loaded(args) if args.load else _compared(args)
     if comparison is None:
         return 0
+    if args.indicator:
+        comparison = comparison.by(args.indicator)
     if args.json:
         common.print_json(comparison.to_dict())
     else:

@@ -32,7 +32,8 @@ def check_agrees(
     for (problem, algorithm), runs in by_pair.items():
         whose = f" for '{algorithm}' on '{problem}'"
         then, now = (each["resolved"].get(problem, {}).get(algorithm) for each in (stored, new))
-        _check_same({"direction": runs[0].direction}, {"direction": now["direction"]}, whose, path)
+        direction = runs[0].directions or runs[0].direction
+        _check_same({"direction": direction}, {"direction": now["direction"]}, whose, path)
         if then is None:  # format 1 kept no such record
             continue
         _check_records(then, now, whose, path)
@@ -48,7 +49,7 @@ def _repeats(design: Design, stored: Trial) -> bool:
     """False if a stored trial gives another result now, and a clock or noise cannot be why."""
 
     def outcome(trial: Trial) -> str:
-        return json.dumps([trial.fun, trial.violation, trial.nfev])
+        return json.dumps([trial.fun, trial.violation, trial.nfev, trial.stages])
 
     if design.arguments(stored.problem, stored.algorithm)[1].get("max_time"):
         return True

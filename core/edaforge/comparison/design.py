@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from edaforge.comparison.growth import Size
+from edaforge.comparison.indicators import stages_of
+from edaforge.run.arguments import objectives_of
 from edaforge.comparison.resolution import resolution_of
 from edaforge.comparison.trial import Goal, Key, Trial, threshold_of
 from edaforge.plugin.base import Plugin
@@ -24,7 +26,7 @@ from edaforge.support.options import build_options
 
 #: The keywords of `optimize` that a comparison, an algorithm or a problem may set.
 SETTINGS = tuple(field.name for field in dataclasses.fields(Settings) if field.name != "seed")
-_FUNCTION_KEYS = ("objective", "space", "direction", "vectorized")
+_FUNCTION_KEYS = ("objective", "space", "direction", "vectorized", "objectives")
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ class Design:
 
     def goal(self, problem: str) -> Goal | None:
         entry = self.problems[problem]
+        if len(objectives_of(None, None, entry.plugins[0])) > 1:
+            return None
         return goal_of((self.settings | entry.settings).get("target"), entry.plugins[0].optimum)
 
     def goals(self) -> dict[str, Goal | None]:
@@ -135,9 +139,11 @@ def run_trial(design: Design, key: Key) -> Trial:
             vars(error).setdefault("__notes__", []).append(f"In the run of {run}.")
         raise
     threshold = design.threshold(problem)
-    return Trial.of(
-        problem, algorithm, result, threshold, population=population, versions=versions()
-    )
+    more: dict[str, Any] = {"population": population, "versions": versions()}
+    if result.front is not None:
+        stages = stages_of(result, objective.front(), bool(keywords.get("noisy")))
+        more |= {"directions": result.direction, "stages": stages}
+    return Trial.of(problem, algorithm, result, threshold, **more)
 
 
 def _labelled(given: Any, build: Callable[[Any], Entry], what: str) -> dict[str, Entry]:
@@ -172,13 +178,12 @@ def _problem(item: Any) -> Entry:
     if isinstance(item, tuple):
         item = dict(zip(_FUNCTION_KEYS, item, strict=False))
     given = dict(item) if isinstance(item, Mapping) else {"objective": item}
-    objective, space, direction, vectorized = (given.pop(key, None) for key in _FUNCTION_KEYS)
+    objective, space, direction, vectorized, count = (given.pop(k, None) for k in _FUNCTION_KEYS)
     objective = instantiate(objective)[0] if isinstance(objective, str) else objective
     if isinstance(objective, Plugin) and objective.kind != "problem":
         raise InputError(f"Plugin '{objective.name}' is not a problem.")
-    problem = as_problem(objective, space, direction, vectorized)
-    if direction not in (None, problem.direction):
-        raise InputError(f"Problem '{problem.name}' is one to {problem.direction}.")
+    problem = as_problem(objective, space, direction, vectorized, count)
+    objectives_of(direction, count, problem)
     constraints = given.pop("constraints", None)
     settings = _checked(given, "a problem", (*_FUNCTION_KEYS, "constraints"))
     return Entry([problem], settings, constraints)

@@ -15,6 +15,7 @@ import numpy as np
 
 from edaforge.comparison import export, significance
 from edaforge.comparison.growth import Growth, Size
+from edaforge.comparison.indicators import INDICATORS, Indicator, judged
 from edaforge.comparison.significance import MEASURES, Measure, Pair, Ranking
 from edaforge.comparison.table import as_text
 from edaforge.comparison.trial import Goal, Standing, Trial, threshold_of
@@ -24,6 +25,8 @@ from edaforge.support.errors import InputError, missing_extra, suggest
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_FRONT_COLUMNS = {"measure", "hypervolume", "igd_plus"}
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,9 @@ class Summary:
     expected_running_time: float
     #: The smallest that succeeded, if a bisection looked for it and found one.
     population: int | None
+    #: With several objectives, the medians of the feasible runs; the second if the front is known.
+    hypervolume: float | None = None
+    igd_plus: float | None = None
 
 
 class Comparison:
@@ -72,9 +78,12 @@ class Comparison:
         goals: Mapping[str, Goal | None],
         sizes: Mapping[str, Size] | None = None,
         populations: Mapping[tuple[str, str], int | None] | None = None,
+        indicator: Indicator = "hypervolume",
     ) -> None:
-        self.trials = list(trials)
         self.problems = list(dict.fromkeys(trial.problem for trial in trials))
+        #: For each problem with several objectives, the values up to which hypervolume is measured.
+        self.references: dict[str, np.ndarray | None] = {}
+        self.trials = trials = self._with_fronts_judged(trials, indicator)
         self.algorithms = list(dict.fromkeys(trial.algorithm for trial in trials))
         self._cells: dict[str, dict[str, list[Trial]]] = {name: {} for name in self.problems}
         for trial in trials:
@@ -85,6 +94,27 @@ class Comparison:
         self.sizes = dict(sizes or {})
         #: After a bisection, the smallest that succeeded on each (problem, algorithm), or None.
         self.populations = dict(populations or {})
+
+    def _with_fronts_judged(self, trials: Sequence[Trial], indicator: Indicator) -> list[Trial]:
+        by_problem, done = defaultdict(list), {}
+        for trial in trials:
+            if trial.directions:
+                by_problem[trial.problem].append(trial)
+        for problem, own in by_problem.items():
+            own, self.references[problem] = judged(own, indicator)
+            done |= {trial.key: trial for trial in own}
+        return [done.get(trial.key, trial) for trial in trials]
+
+    def by(self, indicator: Indicator) -> Comparison:
+        """The same runs, with fronts judged by "hypervolume" or, where it is known, by "igd+"."""
+        if indicator not in INDICATORS:
+            raise InputError(f"Unknown indicator '{indicator}'. {suggest(indicator, INDICATORS)}")
+        goals = {name: goal for name, goal in self.goals.items() if name not in self.references}
+        again = Comparison(self.trials, goals, self.sizes, self.populations, indicator)
+        if not any(trial.measure == indicator for trial in again.trials):
+            need = "a known front" if indicator == "igd+" else "several objectives"
+            raise InputError(f"To judge by {indicator}, a problem needs {need}. None here has.")
+        return again
 
     def trials_of(self, problem: str, algorithm: str) -> list[Trial]:
         """One trial for each seed that has run."""
@@ -250,7 +280,20 @@ class Comparison:
             upper_quartile=_quantile(values, 0.75),
             expected_running_time=self._expected_running_time(trials),
             population=self.populations.get((problem, algorithm)),
+            hypervolume=_median([trial.hypervolume for trial in trials]),
+            igd_plus=_median([trial.igd_plus for trial in trials]),
         )
+
+
+def _median(figures: Sequence[float | None]) -> float | None:
+    known = [figure for figure in figures if figure is not None]
+    return statistics.median(known) if known else None
+
+
+def _without_unused(rows: list[dict[str, Any]], comparison: Comparison) -> list[dict[str, Any]]:
+    """Only a comparison with fronts has their columns."""
+    unused = {"directions", "stages"} | (set() if comparison.references else _FRONT_COLUMNS)
+    return [{name: cell for name, cell in row.items() if name not in unused} for row in rows]
 
 
 def _quantile(values: Sequence[float], share: float) -> float:
@@ -268,7 +311,7 @@ def _run_rows(comparison: Comparison) -> list[dict[str, Any]]:
         figures |= {"success": effort < math.inf, "evaluations_to_goal": effort}
         packages = ", ".join(f"{name} {version}" for name, version in versions.items())
         rows.append(figures | {"population": population, "versions": packages})
-    return rows
+    return _without_unused(rows, comparison)
 
 
 def _rank_rows(comparison: Comparison) -> list[dict[str, Any]]:
@@ -295,7 +338,7 @@ def _pair_rows(comparison: Comparison) -> list[dict[str, Any]]:
 
 
 TABLES: dict[str, Callable[[Comparison], list[dict[str, Any]]]] = {
-    "summary": lambda comparison: [asdict(row) for row in comparison.summary()],
+    "summary": lambda each: _without_unused([asdict(row) for row in each.summary()], each),
     "runs": _run_rows,
     "pairs": _pair_rows,
     "ranks": _rank_rows,

@@ -33,13 +33,18 @@ def as_text(comparison: Comparison) -> str:
 
 
 def _problem_lines(comparison: Comparison, problem: str, rows: Sequence[Summary]) -> list[str]:
-    direction = comparison.trials_of(problem, rows[0].algorithm)[0].direction
+    trial = comparison.trials_of(problem, rows[0].algorithm)[0]
+    direction = (
+        trial.direction if trial.measure == "value" else f"{trial.direction} {trial.measure}"
+    )
     kind, value = comparison.goals[problem]
     digits = _digits([value, *(each for row in rows for each in (row.best, row.worst))])
     needless = {
         "feasible": all(row.feasible == row.runs for row in rows),
         "differences": not any(row.differences for row in rows),
         "population": not comparison.populations,
+        "hypervolume": trial.measure != "igd+",
+        "IGD+": trial.measure == "igd+" or all(row.igd_plus is None for row in rows),
     }
     cells = [
         {name: cell for name, cell in _cells(row, digits).items() if not needless.get(name)}
@@ -47,6 +52,8 @@ def _problem_lines(comparison: Comparison, problem: str, rows: Sequence[Summary]
     ]
     goal = f"the goal is the {kind}, {number(value, digits)}"
     lines = [f"{printable(problem)} ({direction}; {goal})", *_aligned(cells)]
+    if (reference := comparison.references.get(problem)) is not None:
+        lines.append(f"  Hypervolume is up to {', '.join(number(v, 6) for v in reference)}")
     if len(rows) > 1:
         lines.append(
             f"  Kruskal-Wallis: p = {number(rows[0].p_value, 3)} on the values, "
@@ -129,6 +136,8 @@ def _cells(row: Summary, digits: int) -> dict[str, str]:
         "worst": number(row.worst, digits),
         "median": number(row.median, digits),
         "std": number(row.std, 3),
+        "hypervolume": "-" if row.hypervolume is None else number(row.hypervolume, 6),
+        "IGD+": "-" if row.igd_plus is None else number(row.igd_plus, 4),
         "success": f"{100 * row.success_rate:.3g}%",
         "evaluations": f"{row.evaluations:,.0f}",
         "to goal": _count(row.evaluations_to_goal),

@@ -59,6 +59,8 @@ class Progress(NamedTuple):
     def of(cls, result: Result) -> Self:
         """Every table, test and plot takes a run's quality from here."""
         history = result.history
+        if result.front is not None:  # a front is judged once all runs are in
+            return cls("maximize", math.nan, np.empty(0), np.empty(0))
         feasible = history["violation"] == 0
         return cls(
             result.direction, result.fun, history["nfev"][feasible], history["best"][feasible]
@@ -87,6 +89,13 @@ class Trial:
     population: int | None = None
     #: Of Python, the libraries and every plugin package, when it ran.
     versions: dict[str, str] = field(default_factory=dict)
+    #: With several objectives: their directions, and the front at some stages of the run.
+    directions: list[str] | None = None
+    stages: list[dict[str, Any]] | None = field(default=None, repr=False)
+    #: What `fun`, `direction` and `trace` are about: "value", or a front's "hypervolume" or "igd+".
+    measure: str = "value"
+    hypervolume: float | None = None
+    igd_plus: float | None = None
 
     @classmethod
     def of(
@@ -97,7 +106,11 @@ class Trial:
         figures = {name: getattr(result, name) for name in names}
         progress = Progress.of(result)
         figures |= {"direction": progress.direction, "fun": progress.final}
-        trace = _trace(progress, result.nfev, threshold) if result.feasible else []
+        trace = (
+            _trace(progress, result.nfev, threshold)
+            if result.feasible and result.front is None
+            else []
+        )
         return cls(problem, algorithm, **figures, trace=trace, **more)
 
     @property

@@ -2,6 +2,7 @@
 
 from edaforge.plots.comparisons import final_values, median_convergence, overview
 from edaforge.plots.effort import run_time_distribution, scaling
+from edaforge.plots.fronts import front, front_pairs
 from edaforge.plots.graphs import adjacency, degrees, graph
 from edaforge.plots.matching import GraphMatch, match_graph
 from edaforge.plots.progress import convergence, diversity, lbp, selected_mean, variance
@@ -23,6 +24,8 @@ __all__ = [
     "edges_by_generation",
     "effects",
     "final_values",
+    "front",
+    "front_pairs",
     "graph",
     "importance",
     "interactions",

@@ -22,7 +22,7 @@ TALLEST_INCHES = 300  # matplotlib cannot write a much taller image
 
 def median_convergence(comparison: Comparison, problem: str, *, ax: Axes | None = None) -> Axes:
     """Each algorithm's median best value against evaluations, within a band of its quartiles."""
-    ax = canvas.prepared(ax, "evaluations", "best so far")
+    ax = canvas.prepared(ax, "evaluations", _measure(comparison, problem) or "best so far")
     for index, algorithm in enumerate(comparison.algorithms):
         trials = comparison.trials_of(problem, algorithm)
         first = min((trial.trace[0][0] for trial in trials if trial.trace), default=None)
@@ -50,7 +50,7 @@ def median_convergence(comparison: Comparison, problem: str, *, ax: Axes | None 
 
 def final_values(comparison: Comparison, problem: str, *, ax: Axes | None = None) -> Axes:
     """A dot for each feasible run's result, with a bar at their median."""
-    ax = canvas.prepared(ax, "final value", grid="x")
+    ax = canvas.prepared(ax, f"final {_measure(comparison, problem) or 'value'}", grid="x")
     for index, algorithm in enumerate(comparison.algorithms):
         trials = comparison.trials_of(problem, algorithm)
         values = curves.drawable(np.array([trial.fun for trial in trials if trial.feasible]))
@@ -92,6 +92,12 @@ def label_of(algorithm: str, trials: Sequence[Trial]) -> str:
     """It says so where the evaluations leave out the work of a local search."""
     aid = " (+ differences)" if any(trial.differences for trial in trials) else ""
     return canvas.literal(algorithm, 32) + aid
+
+
+def _measure(comparison: Comparison, problem: str) -> str | None:
+    """The indicator of a problem with several objectives."""
+    trials = (trial for trial in comparison.trials if trial.problem == problem)
+    return next(trials).measure if problem in comparison.references else None
 
 
 def _colour(index: int) -> str:

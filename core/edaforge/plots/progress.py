@@ -27,10 +27,16 @@ def convergence(
     ax: Axes | None = None,
     label: str | None = None,
 ) -> Axes:
-    """The best value so far and, unless the run has a `label`, the mean of the selected rows."""
+    """The best value so far and, unless the run has a `label`, the mean of the selected rows.
+
+    With several objectives, the front's hypervolume.
+    """
     history, x = result.history, _positions(result.history, against)
-    ax = canvas.prepared(ax, against, "value")
-    if len(history):
+    ax = canvas.prepared(ax, against, "value" if result.front is None else "hypervolume")
+    if "hypervolume" in history:
+        volume = np.where(history["hypervolume"] > 0, history["hypervolume"], np.nan)
+        curves.line(ax, x, volume, **_style(ax, label, None), drawstyle="steps-post")
+    elif len(history):
         best, feasible = history["best"], history["violation"] == 0
         style = _style(ax, label, "best so far") | {"drawstyle": "steps-post"}
         if label is None:
@@ -81,6 +87,8 @@ def lbp(result: Result, *, ax: Axes | None = None) -> Axes:
 def _column(result: Result, name: str, meaning: str, ax: Axes | None, label: str | None) -> Axes:
     history = result.history
     ax = canvas.prepared(ax, "generations", meaning)
+    if len(history) and name not in history:
+        return canvas.say(ax, "This is drawn for one objective only.")
     if len(history):
         style = _style(ax, label, None) | _joining(history)
         curves.line(ax, history["generation"], history[name], **style)
@@ -132,6 +140,6 @@ def _finished(ax: Axes, history: History, against: str) -> Axes:
 
 def _improves_early(history: History) -> bool:
     """Whether a linear axis would squeeze most of a long run's progress into its first tenth."""
-    best = history["best"]
+    best = history["best" if "best" in history else "hypervolume"]
     changes = np.flatnonzero(best[1:] != best[:-1])
     return bool(len(best) > 100 and len(changes) and np.quantile(changes, 0.75) < len(best) / 10)

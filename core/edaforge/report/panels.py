@@ -2,6 +2,7 @@
 
 import base64
 import io
+import itertools
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -22,6 +23,7 @@ _STYLE = {
     "svg.hashsalt": "edaforge",  # one run, one page
 }
 _SQUARE, _WIDE = (5.6, 5.2), (11.6, 3.0)
+_MOST_FOR_PAIRS = 4
 
 
 class Panel(NamedTuple):
@@ -49,7 +51,10 @@ def panels_by_section(run: StoredRun) -> dict[str, list[Panel]]:
     if not len(result.history):
         return {}
     better = f"{'Higher' if result.direction == 'maximize' else 'Lower'} is better."
+    if result.front is not None:
+        better = "The hypervolume that the front dominates. Higher is better."
     sections = {
+        "Front": _front_panels(run),
         "Convergence": [
             Panel("By evaluations", better, partial(plots.convergence, result)),
             Panel("By time", better, partial(plots.convergence, result, "seconds")),
@@ -82,7 +87,22 @@ def panels_by_section(run: StoredRun) -> dict[str, list[Panel]]:
             ),
         ],
     }
+    if result.front is not None:
+        del sections["Diversity"][1]
     return {heading: panels for heading, panels in sections.items() if panels}
+
+
+def _front_panels(run: StoredRun) -> list[Panel]:
+    if run.result.front is None:
+        return []
+    count, draw = len(run.result.direction), partial(plots.front, run.result)
+    caption = "No solution is better than one of these in every objective."
+    panels = [Panel("Trade-offs", caption, draw, (_WIDE[0], 4.2))]
+    pairs = itertools.combinations(range(count), 2) if 2 < count <= _MOST_FOR_PAIRS else ()
+    caption = "A solution that looks worse here is better in another objective."
+    return panels + [
+        Panel(f"value{a} and value{b}", caption, partial(draw, (a, b))) for a, b in pairs
+    ]
 
 
 def _lbp_panels(run: StoredRun) -> list[Panel]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.samplers import BaseSampler
-from optuna.study import Study, StudyDirection
+from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 
 from edaforge.integrations.optuna.parameters import value_at_place
@@ -84,7 +84,6 @@ class OptunaSampler(BaseSampler):
         param_name: str,
         param_distribution: BaseDistribution,
     ) -> Any:
-        self._raise_error_if_multi_objective(study)
         if known := self._solutions.get(_identity(study, trial)):
             for value in known[0].value(known[1], param_name, param_distribution):
                 return value
@@ -98,11 +97,10 @@ class OptunaSampler(BaseSampler):
         self._solutions.pop(_identity(study, trial), None)
 
     def _search_of(self, study: Study) -> tuple[StudySearch, list[FrozenTrial]]:
-        self._raise_error_if_multi_objective(study)
         trials = study.get_trials(deepcopy=False)
         # Studies in different storages may share a name, but not their first trial.
         key = _identity(study, trials[0]) if trials else None
-        direction = "maximize" if study.direction == StudyDirection.MAXIMIZE else "minimize"
+        direction = [each.name.lower() for each in study.directions]
         keywords = {**self._keywords, "direction": direction}
         search = self._searches.pop(key, None) or StudySearch(self._entropy, keywords)
         self._searches = dict([*self._searches.items(), (key, search)][-_STUDIES_KEPT:])

@@ -52,7 +52,8 @@ class StudySearch:
             return solutions[0]
         if not optimizer.remarks:
             optimizer.remark("Every solution has had a trial, so further trials repeat the best.")
-        return optimizer.result.x or [*self._asked.values(), *elsewhere][0]
+        result = optimizer.result
+        return result.compromise().x if result.x else [*self._asked.values(), *elsewhere][0]
 
     def _told_of(self, trials: Sequence[FrozenTrial], number: int) -> ef.Optimizer:
         finished = [trial for trial in trials if trial.state.is_finished()]
@@ -81,8 +82,10 @@ class StudySearch:
         variables = self.space.variables()
         is_default = not keywords.keys() & {"algorithm", "plugins", "population"}
         if is_default and len(self.space.parameters) <= _MOST_MODELLED_PARAMETERS:
-            plugins = [ef.plugin("bayesian-optimisation", evaluations=finished + _MODELLED_TRIALS)]
-            if encoding_of(variables).space.domain != "discrete":
+            has_front = len(keywords["direction"]) > 1
+            search = "front-bayesian" if has_front else "bayesian-optimisation"
+            plugins = [ef.plugin(search, evaluations=finished + _MODELLED_TRIALS)]
+            if not has_front and encoding_of(variables).space.domain != "discrete":
                 plugins.append(ef.plugin("survey", rows=0))  # it would open every sitting
             keywords |= {"algorithm": "auto", "plugins": plugins}
         optimizer = ef.Optimizer(variables, **keywords)

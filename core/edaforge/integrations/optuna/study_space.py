@@ -116,7 +116,7 @@ class StudySpace:
     def outcome(self, trial: FrozenTrial) -> ef.Outcome:
         """Optuna takes a constraint that a trial has not set for met."""
         constraints = _constraints(trial)
-        value = trial.value if _is_complete(trial) and trial.value is not None else math.nan
+        value = trial.values if _is_complete(trial) and trial.values is not None else math.nan
         return ef.Outcome(value, [constraints.get(name, 0.0) for name in self.constraints])
 
 
