@@ -14,6 +14,7 @@ SECTIONS = [
     "search_discrete",
     "search_continuous",
     "constraints",
+    "objectives",
     "instances",
     "startup",
 ]

@@ -50,7 +50,7 @@ def test_a_comparison_judges_fronts_by_one_reference(tmp_path):
 
 def test_compare_by_igd_from_the_command_line(capsys):
     words = "compare --problem dtlz objectives=5 --algorithm umda --population 20 --generations 2"
-    assert not main([*words.split(), *"--seeds 2 --workers 1 --indicator igd+ --json".split()])
+    assert not main([*words.split(), *["--seeds", "2", "--workers", "1", "--indicator", "igd+", "--json"]])
     runs = json.loads(capsys.readouterr().out)["runs"]
     assert all(run["fun"] == run["igd_plus"] and run["hypervolume"] > 0 for run in runs)
 

@@ -7,12 +7,12 @@ from typing import Any, Self
 
 from edaforge.comparison.growth import Size
 from edaforge.comparison.indicators import stages_of
-from edaforge.run.arguments import objectives_of
 from edaforge.comparison.resolution import resolution_of
 from edaforge.comparison.trial import Goal, Key, Trial, threshold_of
 from edaforge.plugin.base import Plugin
 from edaforge.plugin.choosing import instantiate
 from edaforge.plugin.registry import load_plugins, registry
+from edaforge.run.arguments import objectives_of
 from edaforge.run.constraints import Constraints
 from edaforge.run.identity import record_of, versions
 from edaforge.run.objective import FunctionProblem, as_problem

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
+import numpy as np
+
 from edaforge.comparison.folder import holds_comparison, load_comparison
 from edaforge.comparison.results import Comparison
 from edaforge.data.feasibility import standing_of
@@ -21,7 +23,7 @@ from edaforge.storage.atomic import write_text
 from edaforge.support.errors import InputError
 from edaforge.support.text import number, printable
 
-_MOST_VALUES = 5000
+_MOST_VALUES, _MOST_OF_FRONT = 5000, 50
 
 
 def write_report(
@@ -52,7 +54,11 @@ def _page(run: StoredRun) -> Element:
         section = add_section(main, heading)
         for panel in panels:
             add_panel(section, panel)
-    _add_solution(add(add_section(main, "Best solution"), "div", css="card wide"), run.result.x)
+    if run.result.front is None:
+        card = add(add_section(main, "Best solution"), "div", css="card wide")
+        _add_solution(card, run.result.x)
+    elif run.result.x is not None:
+        _add_front(main, run.result)
     if run.result.constraints:
         _add_constraints(add(add_section(main, "Constraints"), "div", css="card wide"), run.result)
     _add_settings(add_section(main, "Settings"), run)
@@ -69,8 +75,11 @@ def _add_summary(header: Element, title: str, result: Result) -> None:
     add(header, "p", "edaforge report", css="note")
     add(header, "h1", title)
     add(header, "p", result.message, css="verdict success" if result.success else "verdict")
-    figures = {f"best value ({result.direction})": _value_text(result.fun)}
-    if not result.feasible and not math.isnan(result.fun):
+    if result.front is None:
+        figures = {f"best value ({result.direction})": _value_text(result.fun)}
+    else:
+        figures = {"solutions on the front": f"{len(result.fun) * result.feasible:,}"}
+    if not result.feasible and result.violation < math.inf:
         figures["infeasible, by"] = number(result.violation, 4)
     figures |= {"evaluations": f"{result.nfev:,}", "generations": f"{result.nit:,}"}
     if result.differences:
@@ -86,6 +95,20 @@ def _add_summary(header: Element, title: str, result: Result) -> None:
 def _value_text(value: float) -> str:
     """A whole number keeps every digit."""
     return number(value, 16 if value % 1 == 0 else 10)
+
+
+def _add_front(main: Element, result: Result) -> None:
+    """The compromise, and the values of some solutions from all over the front."""
+    (x, values), names = result.compromise(), [f"value{i}" for i in range(len(result.direction))]
+    card = add(add_section(main, "Compromise"), "div", css="card wide")
+    add(card, "p", _assignments(dict(zip(names, map(_value_text, values), strict=True))))
+    _add_solution(card, x)
+    shown = np.linspace(0, len(result.fun) - 1, min(len(result.fun), _MOST_OF_FRONT)).astype(int)
+    rows = [(f"{row:,}", *map(_value_text, result.fun[row])) for row in shown.tolist()]
+    card = add(add_section(main, "Values on the front"), "div", css="card wide")
+    _add_table(add(card, "div", css="scroll"), [("solution", *names), *rows])
+    note = f"{len(rows):,} of {len(result.fun):,}. front.csv has them all, with their variables."
+    add(card, "p", note, css="note")
 
 
 def _add_solution(card: Element, x: Any) -> None:
