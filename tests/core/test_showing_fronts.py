@@ -21,7 +21,9 @@ def axes():
     return canvas.new_figure(5, 4).subplots()
 
 
-def test_a_comparison_judges_fronts_by_one_reference(tmp_path):
+def test_a_comparison_judges_fronts_by_one_reference(tmp_path, monkeypatch):
+    monkeypatch.setattr("edaforge.comparison.folder.figures_for", lambda comparison: [])
+
     def mixed(x):
         return x[0], x[0] - x[1:] @ x[1:]
 
@@ -43,6 +45,7 @@ def test_a_comparison_judges_fronts_by_one_reference(tmp_path):
     for each in (comparison, comparison.by("igd+")):
         assert each.ranking().ranks["long"] < each.ranking().ranks["short"]
     assert comparison.by("igd+").trials_of("zdt", "short")[0].fun == pytest.approx(distances[0])
+    assert plots.final_values(comparison, "zdt", ax=axes()).get_xlabel() == "final hypervolume"
     assert ef.load_comparison(tmp_path).to_dict() == comparison.to_dict()
     again = ef.compare(algorithms, {"zdt": zdt}, 3, output=tmp_path)
     assert again.trials == [trial for trial in comparison.trials if trial.problem == "zdt"]
@@ -50,7 +53,9 @@ def test_a_comparison_judges_fronts_by_one_reference(tmp_path):
 
 def test_compare_by_igd_from_the_command_line(capsys):
     words = "compare --problem dtlz objectives=5 --algorithm umda --population 20 --generations 2"
-    assert not main([*words.split(), *["--seeds", "2", "--workers", "1", "--indicator", "igd+", "--json"]])
+    assert not main(
+        [*words.split(), *["--seeds", "2", "--workers", "1", "--indicator", "igd+", "--json"]]
+    )
     runs = json.loads(capsys.readouterr().out)["runs"]
     assert all(run["fun"] == run["igd_plus"] and run["hypervolume"] > 0 for run in runs)
 

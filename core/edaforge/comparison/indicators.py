@@ -1,4 +1,4 @@
-"""How runs with several objectives are judged: by hypervolume, and by IGD+ if the front is known."""
+"""Judges runs with several objectives: by hypervolume, and by IGD+ if the front is known."""
 
 import dataclasses
 import math
@@ -88,7 +88,7 @@ def judged(trials: Sequence[Trial], indicator: Indicator) -> tuple[list[Trial], 
 
 
 def _as(trial: Trial, indicator: Indicator, stages: list[dict[str, Any]]) -> Trial:
-    last = stages[-1] if stages else dict.fromkeys(INDICATORS)
+    last: dict[str, Any] = stages[-1] if stages else dict.fromkeys(INDICATORS)
     return dataclasses.replace(
         trial,
         measure=indicator,

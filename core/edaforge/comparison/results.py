@@ -18,7 +18,7 @@ from edaforge.comparison.growth import Growth, Size
 from edaforge.comparison.indicators import INDICATORS, Indicator, judged
 from edaforge.comparison.significance import MEASURES, Measure, Pair, Ranking
 from edaforge.comparison.table import as_text
-from edaforge.comparison.trial import Goal, Standing, Trial, threshold_of
+from edaforge.comparison.trial import Goal, Key, Standing, Trial, threshold_of
 from edaforge.steps.result import finite_json
 from edaforge.storage.atomic import write_text
 from edaforge.support.errors import InputError, missing_extra, suggest
@@ -96,7 +96,8 @@ class Comparison:
         self.populations = dict(populations or {})
 
     def _with_fronts_judged(self, trials: Sequence[Trial], indicator: Indicator) -> list[Trial]:
-        by_problem, done = defaultdict(list), {}
+        by_problem = defaultdict(list)
+        done: dict[Key, Trial] = {}
         for trial in trials:
             if trial.directions:
                 by_problem[trial.problem].append(trial)

@@ -71,9 +71,12 @@ def front_positions(cost: np.ndarray, violation: np.ndarray) -> np.ndarray:
     import moocore
 
     rows = np.flatnonzero(violation == violation.min())
-    if (finite := cost[rows].max(axis=1) < np.inf).any():
+    if cost.max() == np.inf and (finite := cost[rows].max(axis=1) < np.inf).any():
         rows = rows[finite]
     rows = rows[moocore.is_nondominated(_bounded(cost[rows]), keep_weakly=True)]
+    rows = rows[cost[rows, 0].argsort(kind="stable")]  # quick where most are in order
+    if (cost[rows[1:], 0] != cost[rows[:-1], 0]).all():
+        return rows
     rows = rows[np.lexsort(cost[rows].T[::-1])]
     return rows[_starts_a_run(cost[rows])]
 

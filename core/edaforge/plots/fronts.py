@@ -81,7 +81,7 @@ def _shown(values: np.ndarray, most: int) -> np.ndarray:
 
 
 def _scatter(result: Result, pair: list[int], ax: Axes | None, label: str | None) -> Axes:
-    ax = canvas.prepared(ax, *(_name(result, objective) for objective in pair), grid="both")
+    ax = canvas.prepared(ax, _name(result, pair[0]), _name(result, pair[1]), grid="both")
     dots = _shown(result.fun, _MOST_DOTS)[:, pair]
     size = 5 if len(dots) < 150 else 2.5
     if label is not None:
@@ -114,7 +114,7 @@ def _lines(result: Result, chosen: list[int], ax: Axes | None) -> Axes:
     lines[0].set_label("front")
     middle = (curves.drawable(sign * result.compromise().fun[chosen]) - low) / span
     ax.plot(places, middle, "D-", color=canvas.RED, linewidth=2, markersize=5, label="compromise")
-    for place, best, worst in zip(places, sign * low, sign * np.nanmax(whole, axis=0), strict=True):
+    for place, (best, worst) in enumerate((sign * [low, np.nanmax(whole, axis=0)]).T):
         ax.text(place, -0.03, number(best, 4), ha="center", va="top", color=canvas.INK)
         ax.text(place, 1.03, number(worst, 4), ha="center", va="bottom", color=canvas.INK)
     names = [_name(result, each, "\n") if len(chosen) < 7 else f"value{each}" for each in chosen]

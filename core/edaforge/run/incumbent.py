@@ -18,7 +18,7 @@ from edaforge.steps.context import Context
 _SMALL_FRONT = 256
 #: A larger one waits until it is only this many times as large as they: with few objectives, and
 #: with more, which take longer to sort. The work for each evaluation then stays bounded.
-_FRONT_PER_WAITING_ROW = (32, 8)
+_FRONT_PER_WAITING_ROW = (24, 5)
 #: The hypervolume's reference point is fixed once this many evaluations have values.
 _ROWS_FOR_REFERENCE = 8
 #: A cost is taken for a penalty if it lies this many times as far above the median as the least

@@ -19,7 +19,8 @@ _ADVANTAGE, _LEAST_SHARE = 5.0, 0.01
 #: had this many for each variable without much success.
 _LEARNING_SHARES, _ROWS_PER_VARIABLE = (1.5, 0.2), 15
 _LEAST_TRUST, _EXACT = 0.3, 0.98
-_ROUNDS, _ROUNDS_IF_EXACT = 4, 8
+#: Rounds of breeding on models that are rough, and exact; and for a large proposal, to save time.
+_ROUNDS, _FEWEST_ROUNDS, _LARGE_PROPOSAL = (4, 8), 2, 200
 _FEWEST_CANDIDATES, _CANDIDATES_PER_ROW = 150, 2
 #: A model of numbers is fitted to the pool, and to this many of the latest rows.
 _FEWEST_RECENT, _MOST_RECENT = 120, 400
@@ -112,7 +113,7 @@ class FrontModels(FrontRegions):
         )
         found = solver.best_rows(
             count // 4 if len(random) else count,
-            _ROUNDS_IF_EXACT if is_exact else _ROUNDS,
+            _FEWEST_ROUNDS if count > _LARGE_PROPOSAL else _ROUNDS[is_exact],
             int(self.options.effort * max(_CANDIDATES_PER_ROW * count, _FEWEST_CANDIDATES)) + 1,
             self._seeds(models, pool, spreads, context) if self._has_terms else rows[:0],
         )
