@@ -120,3 +120,23 @@ def test_the_core_never_imports_a_plugin():
     assert sources and not [
         path for path in sources if "edaforge_plugins" in path.read_text("utf-8")
     ]
+
+
+class Ecga(ef.Learner):
+    def fit(self, data, space, context):
+        return ef.BayesianNetwork.fit(data, space, [[]] * space.n)
+
+
+def test_an_object_runs_and_resumes_though_its_name_is_in_conflict(tmp_path):
+    ef.load_plugins(hooks_for(ef.Entry("ecga", Ecga)))
+    settings = {"plugins": Ecga(), "population": 10}
+    ef.minimize(sum, ef.Binary(6), generations=1, output=tmp_path / "run", **settings)
+    assert ef.minimize(sum, resume=tmp_path / "run", generations=2, **settings).nit == 2
+
+
+def test_a_misfit_gets_advice_that_works():
+    with pytest.raises(ef.PluginError, match="These fit") as refusal:
+        ef.minimize(sum, ef.Binary(4), algorithm="fda")
+    assert "fda" not in str(refusal.value).partition("These fit")[2]
+    with pytest.raises(ef.PluginError, match="as the option `model`"):
+        ef.minimize(sum, ef.Binary(4), plugins=["tabu-walk", "sparse-polynomial"])

@@ -1,5 +1,6 @@
 """Finds plugins by name, among entry points and the modules or files that users load."""
 
+import contextlib
 import functools
 import hashlib
 import importlib
@@ -10,6 +11,7 @@ import pkgutil
 import re
 import sys
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -135,6 +137,20 @@ class Registry:
             providers = " and ".join(item.provider for item in matches)
             raise PluginError(f"Plugin '{name}' comes from both {providers}. Remove or rename one.")
         return matches[0]
+
+    def entry_of(self, part: Plugin) -> Registered | None:
+        """The entry by which the name of `part` makes its class again, if there is one."""
+        with contextlib.suppress(PluginError):  # an object needs no name that works
+            if part.name in self and (found := self.find(part.name)).load() is type(part):
+                return found
+        return None
+
+    def classes(self, kind: str) -> Iterator[tuple[str, type[Plugin]]]:
+        """The names and classes of one kind, but for those that do not load."""
+        for item in self.all():
+            if item.kind == kind:
+                with contextlib.suppress(PluginError):
+                    yield item.entry.name, item.load()
 
     def all(self) -> list[Registered]:
         """Every entry, by kind and then name."""

@@ -124,9 +124,11 @@ def _with_named(search: Search, named: Plugin, algorithm: Algorithm | None) -> A
     if isinstance(named, Search):
         return named.around(search) or _portfolio(search, named)
     owner = f"algorithm '{algorithm.name}'" if algorithm else f"search '{search.name}'"
+    advice = "Name a learner and no algorithm to get the plain loop"
+    if named.kind == "fitted-model":
+        advice = "Give it to a search as the option `model`"
     raise PluginError(
-        f"On this space, {owner} has no place for the {named.kind} '{named.name}'. "
-        "Name a learner and no algorithm to get the plain loop."
+        f"On this space, {owner} has no place for the {named.kind} '{named.name}'. {advice}."
     )
 
 

@@ -1,6 +1,6 @@
 """Whether plugins fit the job and one another. A misfit is an error that names those that fit."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from edaforge.support.errors import InputError, PluginError
 def check_accepts(part: Plugin, setting: Setting) -> None:
     """Raise an error unless `part` works on this space and problem."""
     if fault := _fault(part, setting):
-        fitting = _those_that(part.kind, setting)
+        fitting = _those_that(part.kind, setting, lambda other: other is not type(part))
         raise PluginError(f"{part.kind.capitalize()} '{part.name}' {fault}. {fitting}")
 
 
@@ -61,14 +61,6 @@ def _fault(part: Plugin | type[Plugin], setting: Setting) -> str | None:
 
 
 def _those_that(kind: str, setting: Setting, fits: Callable[[Any], bool] = bool) -> str:
-    names = [name for name, other in _loadable(kind) if fits(other) and not _fault(other, setting)]
+    classes = registry().classes(kind)
+    names = [name for name, other in classes if fits(other) and not _fault(other, setting)]
     return f"These fit: {', '.join(names)}." if names else f"No installed {kind} fits."
-
-
-def _loadable(kind: str) -> Iterator[tuple[str, type[Plugin]]]:
-    for item in registry().all():
-        if item.kind == kind:
-            try:
-                yield item.entry.name, item.load()
-            except PluginError:
-                continue  # a broken plugin is no suggestion

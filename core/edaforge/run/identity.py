@@ -67,7 +67,7 @@ def record_of(part: Plugin) -> dict[str, Any]:
     """A plugin's description, the digests of its files, and whether its name can rebuild it."""
     options = vars(part.options)
     simple = all(isinstance(value, str | int | float | Path | None) for value in options.values())
-    registered = part.name in registry() and registry().find(part.name).load() is type(part)
+    registered = registry().entry_of(part) is not None
     files = {name: _digest(path) for name, path in options.items() if isinstance(path, Path)}
     return describe_plugin(part) | {"files": files, "rebuildable": simple and registered}
 

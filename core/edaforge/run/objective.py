@@ -74,7 +74,7 @@ def _declared_as(problem: Problem, direction: Any, objectives: Any) -> Problem:
         and value is not None
         and not np.array_equal(value, getattr(problem.options, name))
     }
-    if not stated or problem.name not in registry():
+    if not stated or registry().entry_of(problem) is None:
         return problem
     return plugin(problem.name, **problem.given_options, **stated)
 

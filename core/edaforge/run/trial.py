@@ -92,7 +92,5 @@ def _random_generation(setting: Setting) -> Context:
 
 def _is_built_in(part: Plugin) -> bool:
     """The test suite holds these to their declarations."""
-    if part.name not in registry():
-        return False
-    found = registry().find(part.name)
-    return found.provider.startswith("edaforge ") and found.load() is type(part)
+    found = registry().entry_of(part)
+    return found is not None and found.provider.startswith("edaforge ")

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from edaforge.data.population import Population
 from edaforge.models.base import Model
 from edaforge.plugin.base import Plugin
+from edaforge.plugin.registry import registry
 from edaforge.spaces.datasets import encoded_data
 from edaforge.spaces.space import Space
 from edaforge.steps.context import Context
@@ -96,7 +97,12 @@ class Learner(Plugin):
         encoding, rows = encoded_data(data, space, self.works_on)
         space = encoding.space
         if rows is None:
-            raise PluginError(f"Learner '{self.name}' does not work on {space.domain} variables.")
+            learners = registry().classes("learner")
+            fitting = [name for name, each in learners if space.domain in (each.domains or ())]
+            raise PluginError(
+                f"Learner '{self.name}' does not work on {space.domain} variables, only on "
+                f"{' or '.join(self.domains or ())} ones. These do: {', '.join(fitting) or 'none'}."
+            )
         self.check_space(space)
         if not len(rows):
             raise InputError("Cannot learn from data with no rows.")

@@ -95,7 +95,7 @@ def test_whole_numbers_are_what_the_learner_can_take():
     frame = weather(300)
     assert ef.plugin("k2").learn(frame[["sky", "people"]]).family == "bayesian-network"
     assert ef.plugin("ee").learn(frame[["heat", "dice"]]).family == "gaussian-network"
-    with pytest.raises(ef.PluginError, match="'k2' does not work on mixed"):
+    with pytest.raises(ef.PluginError, match="'k2' does not work on mixed.*These do: bic, "):
         ef.plugin("k2").learn(frame)
 
 
