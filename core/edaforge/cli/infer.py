@@ -1,4 +1,4 @@
-"""`edaforge infer`: the MAP, marginals or partition function of a UAI model."""
+"""`edaforge infer`: the MAP, marginals or partition function of a UAI or BIF model."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from edaforge.support.errors import InputError
 from edaforge.support.options import build_options, option
 
 if TYPE_CHECKING:
+    from edaforge.models.factor_graph import FactorGraph
     from edaforge.parallel.backend import Backend
 
 _TUNING = (
@@ -37,7 +38,7 @@ class _Extras:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL.uai", help="The model, in UAI format.")
+    parser.add_argument("model", type=Path, metavar="MODEL.uai", help="The model: UAI, or .bif.")
     parser.add_argument(
         "--task",
         type=str.lower,
@@ -103,17 +104,29 @@ def _keywords(args: argparse.Namespace) -> tuple[str, dict[str, Any]]:
     return task, keywords | {"algorithm": "max-product" if task == "map" else "sum-product"}
 
 
+def _read(file: Path) -> tuple[FactorGraph, dict[str, Any]]:
+    """The graph, and the names and states that a BIF file gives its variables."""
+    from edaforge.inference import read_uai
+    from edaforge.models.factor_graph import as_factor_graph
+    from edaforge.storage.models import load_model
+
+    if ".bif" not in [suffix.lower() for suffix in file.suffixes[-2:]]:
+        return read_uai(file), {}
+    network = load_model(file)
+    return as_factor_graph(network), {"states": network.states} if network.states else {}
+
+
 def _solve(
     args: argparse.Namespace, task: str, keywords: dict[str, Any], extras: _Extras, backend: Backend
 ) -> dict[str, Any]:
     from edaforge import inference
 
     settings = Settings.checked(**keywords)
-    graph = inference.read_uai(args.model)
+    graph, naming = _read(args.model)
     evidence = inference.read_evidence(args.evidence, graph) if args.evidence else {}
     shared: dict[str, Any] = {"evidence": evidence, "rng": extras.seed, "backend": backend}
     answer = inference.infer(graph, settings, **shared)
-    report: dict[str, Any] = {"task": task}
+    report: dict[str, Any] = {"task": task, **naming}
     if task == "mar":
         report["marginals"] = [belief.tolist() for belief in answer.beliefs]
         report["error"] = answer.error
@@ -164,6 +177,7 @@ def _accuracy(report: dict[str, Any]) -> str:
 
 def _print_summary(report: dict[str, Any]) -> None:
     size = report["variables"]
+    names = list(report.get("states", ())) or [f"x{index}" for index in range(min(size, _SHOWN))]
     rows = [
         (
             "model",
@@ -178,7 +192,10 @@ def _print_summary(report: dict[str, Any]) -> None:
     if report["task"] == "map":
         proof = "proven optimal" if report["optimal"] else "the best found"
         for found in report.get("top", [report]):
-            states = " ".join(map(str, found["assignment"][:_SHOWN])) + " ..." * (size > _SHOWN)
+            shown = found["assignment"][:_SHOWN]
+            if known := report.get("states"):
+                shown = [f"{name}={known[name][i]}" for name, i in zip(names, shown, strict=False)]
+            states = " ".join(map(str, shown)) + " ..." * (size > _SHOWN)
             rows += [("log value", f"{found['log_value']:.6f}"), ("assignment", states)]
         rows.insert(len(rows) - 2 * len(report.get("top", [report])), ("result", proof))
     else:
@@ -187,7 +204,10 @@ def _print_summary(report: dict[str, Any]) -> None:
         log = report["log_partition"]
         rows.append(("log partition", f"{log:.6f} (base 10: {log / math.log(10):.6f})"))
     for variable, marginal in enumerate(report.get("marginals", [])[:_SHOWN]):
-        rows.append((f"x{variable}", "  ".join(f"{share:.6f}" for share in marginal)))
+        shares = [f"{share:.6f}" for share in marginal]
+        if values := report.get("states", {}).get(names[variable]):
+            shares = [f"{value}: {share}" for value, share in zip(values, shares, strict=True)]
+        rows.append((names[variable], "  ".join(shares)))
     common.print_table(rows)
     if size > _SHOWN and report["task"] != "pr":
         print(f"These are the first {_SHOWN} variables. --json and --uai give them all.")

@@ -13,6 +13,7 @@ import numpy as np
 
 from edaforge.models.base import Model
 from edaforge.models.bayesian import MAX_ENTRIES, BayesianNetwork
+from edaforge.models.decision_trees import DecisionTreeNetwork
 from edaforge.spaces.base import Categorical
 from edaforge.spaces.choice import Choice
 from edaforge.spaces.encoding import encoding_of
@@ -29,6 +30,8 @@ _ROUNDING = 0.011
 
 def bif_text(model: Model) -> str:
     """`model`, with its names and states. Unnamed variables are x0, x1, ..."""
+    if isinstance(model, DecisionTreeNetwork):
+        model = model.to_bayesian_network()
     if not isinstance(model, BayesianNetwork):
         raise InputError(
             f"BIF holds only a bayesian-network of discrete variables, not a {model.family}. "

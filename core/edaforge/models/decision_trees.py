@@ -1,15 +1,19 @@
 """Bayesian networks whose conditional distributions are decision trees."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from edaforge.models.arrays import offsets_of
+from edaforge.models.bayesian import BayesianNetwork
 from edaforge.models.dag import Dag, DirectedModel
 from edaforge.spaces.base import Categorical, numeric_array
+from edaforge.support.errors import InputError
 
 LEAF = -1
+MAX_TABLE_ENTRIES = 2**22
 
 
 class Trees(NamedTuple):
@@ -54,6 +58,34 @@ class DecisionTreeNetwork(DirectedModel):
             at = nodes[moving]
             nodes[moving] = self.following[at] + (rows[moving, self.tested[at]] == self.state[at])
         return nodes
+
+    def to_bayesian_network(self) -> BayesianNetwork:
+        """The same distribution, with a full table in place of each tree."""
+        states, variables = self.space.states.tolist(), range(self.space.n)
+        sizes = (math.prod(states[j] for j in (*self.parents(i), i)) for i in variables)
+        if sum(sizes) > MAX_TABLE_ENTRIES:
+            raise InputError(
+                f"As tables, these trees would have more than {MAX_TABLE_ENTRIES:,} entries."
+            )
+        network = BayesianNetwork(self.space, self.dag, [self._table(i) for i in variables])
+        return network.with_encoding(self.encoding) if self.encoding else network
+
+    def _table(self, variable: int) -> np.ndarray:
+        parents, states = list(self.parents(variable)), self.space.states[variable]
+        table = np.empty((*self.space.states[parents], states))
+        # Each node is reached by some of the states of each parent.
+        branches = [(variable, [np.arange(count) for count in table.shape[:-1]])]
+        while branches:
+            node, reaching = branches.pop()
+            if self.following[node] == LEAF:
+                table[np.ix_(*reaching)] = self.probabilities[node, :states]
+                continue
+            axis = parents.index(self.tested[node])
+            for answer in (0, 1):
+                kept = list(reaching)
+                kept[axis] = reaching[axis][(reaching[axis] == self.state[node]) == answer]
+                branches.append((self.following[node] + answer, kept))
+        return table
 
     def log_probability(self, xs: ArrayLike) -> Any:
         array = numeric_array(xs, "the rows")

@@ -93,3 +93,21 @@ def test_too_wide_a_model_gets_an_estimate_with_its_error(infer, monkeypatch):
     assert wrong < 2 * report["error"] < 0.1
     assert "standard error" in infer(f"--task pr {capped}")
     assert "unknown error" in infer("--task mar --plain")
+
+
+def test_a_bif_file_is_answered_in_its_own_names(tmp_path, capsys):
+    (file := tmp_path / "lawn.bif").write_text(
+        """network lawn { }
+        variable rain { type discrete [ 2 ] { yes, no }; }
+        variable grass { type discrete [ 2 ] { wet, dry }; }
+        probability ( rain ) { table 0.2, 0.8; }
+        probability ( grass | rain ) { (yes) 0.9, 0.1; (no) 0.25, 0.75; }"""
+    )
+
+    def printed(*flags):
+        assert main(["infer", str(file), *flags]) == 0
+        return capsys.readouterr().out
+
+    assert "rain=no grass=dry" in printed()
+    assert "wet: 0.380000  dry: 0.620000" in printed("--task", "mar")
+    assert json.loads(printed("--json"))["states"]["grass"] == ["wet", "dry"]

@@ -139,3 +139,21 @@ def test_a_format_1_model_opens_under_any_name(tmp_path):
     stored = Path(__file__).parents[1] / "storage" / "version_1" / "fitness-model.npz"
     shutil.copy(stored, tmp_path / "model.bif")
     assert ef.load_model(tmp_path / "model.bif").family == ef.load_model(stored).family
+
+
+def test_decision_trees_are_written_as_tables(tmp_path, monkeypatch):
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame(
+        {"sky": rng.choice(["sun", "fog", "rain"], 900), "flag": rng.random(900) < 0.5}
+    )
+    frame["wet"] = (frame.sky == "rain") | (frame.flag & (frame.sky == "fog"))
+    frame["alone"] = rng.integers(2, size=900)
+    trees = ef.plugin("decision-trees").learn(frame)
+    assert max(len(trees.parents(variable)) for variable in range(4)) == 2
+    ef.save_model(trees, tmp_path / "trees.bif")
+    every = pd.DataFrame(itertools.product(*trees.states.values()), columns=frame.columns)
+    loaded = ef.load_model(tmp_path / "trees.bif")
+    assert loaded.log_probability(every) == pytest.approx(trees.log_probability(every))
+    monkeypatch.setattr("edaforge.models.decision_trees.MAX_TABLE_ENTRIES", 10)
+    with pytest.raises(ef.InputError, match="more than 10 entries"):
+        ef.save_model(trees, tmp_path / "trees.bif")
