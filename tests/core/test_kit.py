@@ -264,6 +264,13 @@ def parents(model, count, rng, context):
     return rng.choice(context.selected.x, count)
 
 
+def shuffled(population):
+    """The rows are sorted, but not their costs."""
+    return ef.Population(
+        population.x[population.order()[::-1]], population.cost, population.violation
+    )
+
+
 ZERO_TERMS = ef.Terms(Sum.space, [([0], np.zeros(2))])
 FAULTS = {
     "check_declarations": [
@@ -314,6 +321,11 @@ FAULTS = {
     ],
     "check_one_seed_one_result": [(OwnRandomness, "for one seed")],
     "check_resumes_exactly": [(HiddenState, "get_state omits")],
+    "check_rows_keep_their_costs": [
+        (broken(ef.Replacement, replace=lambda _, __, new, ___: shuffled(new)), "not those of"),
+        (broken(ef.Selection, select=lambda _, rows, __: shuffled(rows)), "not those of"),
+        (broken(ef.Restart, plan=lambda _, rows, __: ef.Plan(shuffled(rows), 9, 9)), "not those"),
+    ],
     "check_takes_outcomes_in_any_order": [(InOrder, "not those of its rows"), (Silent, "no row")],
     "check_takes_changed_rows": [(OwnRows, "not those of its rows")],
     "check_takes_rows_without_a_value": [(FromJournal, "got no value")],
@@ -422,3 +434,10 @@ def test_a_companion_object_keeps_no_state_between_runs():
         generations=2,
     )
     assert selection.calls == 0
+
+
+def test_a_learner_brings_its_sampler_into_a_published_algorithm():
+    result = ef.minimize(sum, ef.Binary(6), algorithm="umda", plugins=LearnBits(), generations=1)
+    assert [part["name"] for part in result.plugins if part["kind"] == "sampler"] == ["DrawBits"]
+    with pytest.raises(ef.PluginError, match="'lbp-map' cannot sample"):
+        ef.minimize(sum, ef.Binary(6), algorithm="ebna-lbp", plugins=LearnBits())

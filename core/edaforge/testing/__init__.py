@@ -31,6 +31,7 @@ _BY_KIND: dict[str, tuple[Callable[[Any, Cases], None], ...]] = {
     "sampler": (*samplers.CHECKS, *runs.CHECKS),
     "score": (*models.SCORE_CHECKS, *runs.CHECKS),
     "search": (*runs.CHECKS, *searches.CHECKS),
+    **dict.fromkeys(("selection", "replacement", "restart"), (*runs.CHECKS, *searches.STEP_CHECKS)),
     "fitted-model": fitted.CHECKS,
 }
 

@@ -19,7 +19,7 @@ _TURNS_PER_RELOAD = 7
 class _Drill:
     """A run that keeps several proposals pending, and answers a random one in each turn."""
 
-    def __init__(self, search: ef.Search, job: Job, changed: float = 0, lost: float = 0) -> None:
+    def __init__(self, search: ef.Plugin, job: Job, changed: float = 0, lost: float = 0) -> None:
         """`changed` and `lost` are the chances that a row is replaced, or gets no value."""
         self._search, self._job, self._problem = search, job, job.problem()
         self._changed, self._lost = changed, lost
@@ -72,12 +72,15 @@ class _Drill:
         require(status.share >= 0, search, f"asks for a share of {status.share}")
         is_model = status.model is None or isinstance(status.model, ef.Model)
         require(is_model, search, "has a status whose model is no Model")
-        if status.population and isinstance(self._problem.direction, str):
-            known = status.population.take(status.population.violation == 0)
+        is_selection = search.kind == "selection"
+        population = status.selected if is_selection else status.population
+        if population and isinstance(self._problem.direction, str):
+            known = population.take(population.violation == 0)
             journal = self._optimizer.coordinator.context.journal
             numbers = journal.find(known.x)
             is_true = np.all(numbers >= 0) and np.allclose(journal.cost[numbers], known.cost)
-            advice = "Take rows and costs from `outcomes.evaluated`"
+            source = "`outcomes.evaluated`" if search.kind == "search" else "those that it is given"
+            advice = f"Take rows and costs from {source}"
             fault = f"has a population whose costs are not those of its rows, {situation}. {advice}"
             require(is_true, search, fault)
 
@@ -116,6 +119,13 @@ def check_resumes_with_proposals_pending(search: ef.Search, cases: Cases) -> Non
         require(np.array_equal(unbroken, resumed), search, fault)
 
 
+def check_rows_keep_their_costs(step: ef.Plugin, cases: Cases) -> None:
+    """The population that a step of the loop passes on has evaluated rows, each with its cost."""
+    for job in cases.jobs():
+        _Drill(step, job).run("in a run")
+
+
+STEP_CHECKS = (check_rows_keep_their_costs,)
 CHECKS = (
     check_takes_outcomes_in_any_order,
     check_takes_changed_rows,

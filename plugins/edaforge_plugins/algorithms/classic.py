@@ -13,10 +13,11 @@ class _PlainLoop(ef.Algorithm):
 
     learner: ClassVar[str]
     learner_options: ClassVar[Mapping[str, Any]] = {}
-    sampler: ClassVar[str] = "pls"
+    #: By default the loop's own, which gives way to the companion of a learner that the user names.
+    samplers: ClassVar[tuple[str, ...]] = ()
 
     def recipe(self, setting: ef.Setting) -> ef.Recipe:
-        return ef.Recipe([ef.plugin(self.learner, **self.learner_options), self.sampler])
+        return ef.Recipe([ef.plugin(self.learner, **self.learner_options), *self.samplers])
 
 
 class EbnaBic(_PlainLoop):
@@ -36,7 +37,7 @@ class EbnaPc(_PlainLoop):
 class EbnaLbp(EbnaBic):
     """EBNA whose last offspring is the network's most probable solution, by max-product."""
 
-    sampler = "lbp-map"
+    samplers = ("lbp-map",)
 
 
 class EgnaBic(_PlainLoop):
