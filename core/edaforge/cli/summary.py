@@ -18,11 +18,12 @@ def print_summary(result: Result) -> None:
     """The verdict, the best solution, and what the run cost."""
     parts = [part["name"] for part in result.plugins if part["kind"] != "problem"]
     problem = next(part["name"] for part in result.plugins if part["kind"] == "problem")
+    title = result.algorithm or ("plain loop" if parts[0] == "eda" else "search")
     standing = "" if result.feasible else f" (infeasible: violation {result.violation:g})"
     differences = f", and {result.differences:,} fitness differences" if result.differences else ""
     rows = [
         ("problem", f"{problem} ({Objectives.of(result.direction)})"),
-        ("algorithm", f"{result.algorithm or 'plain loop'}: {', '.join(parts)}"),
+        ("algorithm", f"{title}: {', '.join(parts)}"),
         *_best_rows(result, standing),
         *(_constraint_rows(result.constraints)),
         ("evaluations", f"{result.nfev:,}{differences}"),

@@ -130,3 +130,9 @@ def test_progress_shows_only_on_a_terminal():
     os.close(terminal)
     assert json.loads(output)["nit"] == 4 and b"generation 0" in os.read(screen, 4096)
     os.close(screen)
+
+
+def test_only_the_eda_loop_is_called_the_plain_loop(cli):
+    problem = ("--plugin", "onemax", "n=8")
+    assert "plain loop: eda, bic" in cli(*problem, *SMALL).out
+    assert "search: tabu-walk" in cli(*problem, "--plugin", "tabu-walk").out
