@@ -47,10 +47,9 @@ def sweep(backend):
         result = ef.minimize(
             coupled, SPACES[domain], algorithm=algorithm, plugins=[backend], rng=3, **limit
         )
-        outcomes[f"{name} {domain}"], busy[f"{name} {domain}"] = (
-            outcome(result),
-            result.busy_seconds,
-        )
+        outcomes[f"{name} {domain}"] = outcome(result)
+        if name != "cga":  # One worker may finish its two solutions before another wakes.
+            busy[f"{name} {domain}"] = result.busy_seconds
     problem = ef.plugin("ising", n=64)
     result = ef.optimize(problem, plugins=["bic", backend], population=4500, generations=1, rng=3)
     outcomes["ising"] = outcome(result)

@@ -92,6 +92,19 @@ def test_every_algorithm_gives_the_serial_result(backend, serial_outcomes, monke
         sweep.assert_all_kinds_were_shared(shared)
 
 
+def test_the_two_solutions_of_cga_are_evaluated_at_once():
+    both_began = threading.Barrier(2, timeout=20)
+
+    def objective(x):
+        both_began.wait()
+        return x.sum()
+
+    threads = ef.plugin("threads", workers=2, grain=0)
+    result = ef.minimize(objective, ef.Binary(40), algorithm="cga", plugins=threads, generations=2)
+    assert result.nfev == 6
+    assert np.count_nonzero(result.busy_seconds) == 2
+
+
 def short_run(objective, **keywords):
     return ef.maximize(objective, ef.Binary(20), generations=1, **SMALL | keywords)
 

@@ -45,10 +45,7 @@ def test_every_rank_gets_the_serial_results(ranks, threads, tmp_path, serial_out
     assert others == [first] * (ranks - 1)
     assert first["outcomes"] == serial_outcomes
     for name, busy in first["busy"].items():
-        # A generation of cga is two solutions, too few for every rank.
-        assert name == "cga discrete" or np.reshape(busy, (ranks, threads)).sum(axis=1).min() > 0, (
-            name
-        )
+        assert np.reshape(busy, (ranks, threads)).sum(axis=1).min() > 0, name
     if ranks > 1:
         sweep.assert_all_kinds_were_shared(first["shared"])
 
