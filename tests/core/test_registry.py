@@ -140,3 +140,18 @@ def test_a_misfit_gets_advice_that_works():
     assert "fda" not in str(refusal.value).partition("These fit")[2]
     with pytest.raises(ef.PluginError, match="as the option `model`"):
         ef.minimize(sum, ef.Binary(4), plugins=["tabu-walk", "sparse-polynomial"])
+
+
+def test_a_keyword_does_not_swap_a_problem_for_its_built_in_namesake():
+    class Program(ef.Problem):
+        space = ef.Binary(3)
+
+        @dataclass(frozen=True)
+        class Options:
+            direction: str = "minimize"
+
+        def evaluate(self, xs):
+            return xs.sum(axis=1) + 7
+
+    with pytest.raises(ef.InputError, match="minimize"):
+        ef.optimize(Program(), direction="maximize")
