@@ -41,7 +41,7 @@ class Sizing:
             return
         cost = min(float(centre.cost[0]), 1e300)
         is_lower = pairs.cost[: len(pairs) // 2 * 2] < cost - ROUNDING * abs(cost)
-        bumps = np.count_nonzero(is_lower[::2] & is_lower[1::2]) / max(len(pairs) // 2, 1)
+        bumps = int(np.count_nonzero(is_lower[::2] & is_lower[1::2])) / max(len(pairs) // 2, 1)
         left = (context.max_evaluations or math.inf) - context.nfev
         generations_needed = 40 + 4 * context.space.n
         most = min(left / generations_needed, context.nfev / SPENT_PER_SAMPLE)
