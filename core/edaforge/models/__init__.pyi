@@ -7,7 +7,6 @@ from .gaussian import GaussianNetwork as GaussianNetwork
 from .mixed import MixedNetwork as MixedNetwork
 from .mixture import GaussianMixture as GaussianMixture
 from .orders.base import OrderModel as OrderModel
-from .orders.fitness import OrderFitness as OrderFitness
 from .orders.histograms import EdgeHistogram as EdgeHistogram
 from .orders.histograms import PositionHistogram as PositionHistogram
 from .orders.mallows import MallowsModel as MallowsModel

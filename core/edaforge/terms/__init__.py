@@ -3,6 +3,7 @@
 from edaforge.terms.clauses import Clauses
 from edaforge.terms.orders.assignment import QuadraticAssignment
 from edaforge.terms.orders.base import OrderCost
+from edaforge.terms.orders.fitness import OrderFitness
 from edaforge.terms.orders.makespan import Makespan
 from edaforge.terms.orders.tables import OrderFeatures, OrderTerms
 from edaforge.terms.orders.tours import TourLength
@@ -16,6 +17,7 @@ __all__ = [
     "Makespan",
     "OrderCost",
     "OrderFeatures",
+    "OrderFitness",
     "OrderTerms",
     "QuadraticAssignment",
     "Terms",

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edaforge.terms.orders.kernel_parts import copy, entry, helper, tolerated, uniform
-from edaforge.terms.orders.tours import METRICS
+from edaforge.terms.orders.metrics import MATRIX, METRICS
 
-MATRIX = -1
 _EXACT, _EUC, _CEIL, _ATT, _MAN, _MAX, _GEO, _XRAY1, _XRAY2 = range(len(METRICS))
 _EARTH_RADIUS = 6378.388
 _KICK_STEPS = 12

@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 from edaforge.spaces.permutation import Permutation
 from edaforge.support.errors import InputError
 from edaforge.terms.orders.base import OrderCost, checked_table
+from edaforge.terms.orders.metrics import MATRIX, METRICS
 
-#: The straight line, and then TSPLIB's distances, which are whole numbers.
-METRICS = ("exact", "euc", "ceil", "att", "man", "max", "geo", "xray1", "xray2")
 _NEAREST, _THINNING = 8, 6
 _HOTTEST = 0.5  # as a share of the typical distance to a near city
 _LEGS_AT_ONCE = 1 << 20
@@ -27,7 +26,7 @@ class TourLength(OrderCost):
     def __init__(self, distances: ArrayLike) -> None:
         table = checked_table(distances, "the distances")
         np.fill_diagonal(table, 0)
-        self.space, self._table, self._metric = Permutation(len(table)), table, -1
+        self.space, self._table, self._metric = Permutation(len(table)), table, MATRIX
         self.is_symmetric = np.array_equal(table, table.T)
 
     @classmethod
@@ -66,7 +65,7 @@ class TourLength(OrderCost):
         """Among points, the order of a k-d tree's leaves, in which most legs are short."""
         from scipy.spatial import KDTree
 
-        if self._metric < 0:
+        if self._metric == MATRIX:
             return super().start(rng)
         return KDTree(self._positions(), leafsize=2).indices.astype(self.space.dtype)
 
@@ -82,7 +81,7 @@ class TourLength(OrderCost):
         """For each city, the nearest `count` others of `cities`."""
         from scipy.spatial import KDTree
 
-        if self._metric < 0:
+        if self._metric == MATRIX:
             found = np.argpartition(self._table[:, cities], count, axis=1)[:, : count + 1]
         else:
             positions = self._positions()
@@ -107,7 +106,7 @@ class TourLength(OrderCost):
     def _scales(self) -> tuple[float, float]:
         """How much the ways to near cities typically differ, and the rounding error of a gain."""
         lengths = self.distances(np.arange(self.n)[:, None], self._near[:, :_NEAREST])
-        longest = np.abs(self._table).max() if self._metric < 0 else lengths.max()
+        longest = np.abs(self._table).max() if self._metric == MATRIX else lengths.max()
         return float(np.median(lengths[:, -1] - lengths[:, 0])), 1e-13 * float(longest)
 
     def _search(

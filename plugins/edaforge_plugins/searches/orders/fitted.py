@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 import edaforge as ef
-from edaforge.models import OrderFitness
-from edaforge.terms import OrderTerms
+from edaforge.terms import OrderFitness, OrderTerms
 from edaforge_plugins.searches.members import fitted_model
 from edaforge_plugins.searches.orders.parts import orders_of
 from edaforge_plugins.searches.orders.solver import Solver

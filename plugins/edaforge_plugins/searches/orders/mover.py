@@ -9,9 +9,9 @@ from edaforge_plugins.searches.orders import kernels
 
 _KINDS = len(ef.Permutation.MOVES)
 _MOST_WEIGHTS, _ROWS_REMEMBERED = 1 << 18, 16_381
-_FEW_TRIES, _MANY_TRIES, _MOST_TRIES = 2, 6, 32
+_FEW_TRIES, _MANY_TRIES, _MOST_TRIES = 2, 4, 32
 #: An arm's chance follows this power of its mean reward, beside a least chance.
-_GREED, _LEAST_CHANCE, _MEMORY = 3, 0.01, 0.995
+_GREED, _LEAST_CHANCE, _MEMORY = 5, 0.01, 0.995
 _SIZE_POWER = 0.6
 _OUTLIER = 3.0  # typical changes
 _MOST_SAVED = 16
@@ -65,7 +65,7 @@ class Mover:
             steps=np.zeros(opinions),
             tried=np.zeros(_ROWS_REMEMBERED, np.int64),
         )
-        self._tries = np.repeat([_FEW_TRIES, min(max(n // 8, _MANY_TRIES), _MOST_TRIES)], _KINDS)
+        self._tries = np.repeat([_FEW_TRIES, min(max(n // 12, _MANY_TRIES), _MOST_TRIES)], _KINDS)
         self._rewards, self._pulls = np.full(2 * _KINDS, 0.1), np.full(2 * _KINDS, 0.1)
         #: Good moves that the walk could not take, as it took another. They name their items.
         self._saved = np.empty((0, 3), np.int64)

@@ -6,6 +6,7 @@ import numpy as np
 
 from edaforge.models.orders.base import OrderModel, Picture, pairs_of
 from edaforge.spaces.permutation import Permutation
+from edaforge.terms.orders.tables import OrderTerms
 
 #: For each table: when its entry counts, and what its rows and columns are.
 _MEANINGS = {
@@ -28,8 +29,6 @@ class OrderFitness(OrderModel):
         self.space, self.tables, self.trust = Permutation(n), dict(tables), trust
 
     def log_probabilities(self, rows: np.ndarray) -> np.ndarray:
-        from edaforge.terms import OrderTerms
-
         return -OrderTerms(self.space.n, **self.tables).evaluate(rows)
 
     def edges(self) -> np.ndarray:
