@@ -5,6 +5,7 @@ from edaforge.plots.effort import run_time_distribution, scaling
 from edaforge.plots.fronts import front, front_pairs
 from edaforge.plots.graphs import adjacency, degrees, graph
 from edaforge.plots.matching import GraphMatch, match_graph
+from edaforge.plots.orders import order_matrix, tour
 from edaforge.plots.progress import convergence, diversity, lbp, selected_mean, variance
 from edaforge.plots.ranks import critical_difference
 from edaforge.plots.sensitivity.summary import Effects, effects
@@ -32,11 +33,13 @@ __all__ = [
     "lbp",
     "match_graph",
     "median_convergence",
+    "order_matrix",
     "overview",
     "phase_times",
     "run_time_distribution",
     "scaling",
     "selected_mean",
+    "tour",
     "value_against",
     "variance",
     "worker_times",

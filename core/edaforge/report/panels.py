@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edaforge import plots
+from edaforge.models.orders.base import OrderModel
 from edaforge.plots import canvas
 from edaforge.plots.graphs import layout_of
 from edaforge.plots.matching import pair_codes
@@ -72,6 +73,7 @@ def panels_by_section(run: StoredRun) -> dict[str, list[Panel]]:
             ),
         ],
         "Belief propagation": _lbp_panels(run),
+        "Order": _order_panels(run),
         "Learned graph": _graph_panels(run),
         "Graphs over time": _structure_panels(run),
         "Time": [
@@ -117,9 +119,20 @@ def _lbp_panels(run: StoredRun) -> list[Panel]:
     return [Panel("The LBP individual", caption, partial(plots.lbp, run.result), _WIDE)]
 
 
+def _order_panels(run: StoredRun) -> list[Panel]:
+    result, panels = run.result, []
+    if result.coordinates is not None and np.shape(result.x) == (len(result.coordinates),):
+        caption = "Its items count from 0, and the last leads back to the first."
+        panels.append(Panel("The best tour", caption, partial(plots.tour, result), _SQUARE))
+    for picture in result.model.pictures() if isinstance(result.model, OrderModel) else ():
+        draw = partial(plots.order_matrix, picture)
+        panels.append(Panel(picture.title, picture.caption, draw, _SQUARE))
+    return panels
+
+
 def _graph_panels(run: StoredRun) -> list[Panel]:
     model, truth = run.result.model, run.interactions
-    if model is None:
+    if model is None or isinstance(model, OrderModel):
         return []
     caption = "The last generation's model. A converged population shows few dependences."
     if truth is not None and not len(truth):

@@ -80,6 +80,10 @@ class Problem(Plugin):
         """The pairs of variables that really interact, shape (pairs, 2). Only reports use it."""
         return None
 
+    def coordinates(self) -> np.ndarray | None:
+        """A point on a map for each item that a solution visits, shape (n, 2), for reports."""
+        return None
+
 
 class Learner(Plugin):
     """Fits a model to the selected rows. A subclass implements `fit`."""

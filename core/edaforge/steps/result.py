@@ -76,6 +76,8 @@ class Result:
     graphs: Graphs | None = field(default=None, repr=False)
     #: For each constraint at `x`, its `name`, its `value`, whether it is `met`, and if `binding`.
     constraints: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    #: Where a report draws the items that `x` visits, if the problem has a map.
+    coordinates: np.ndarray | None = field(default=None, repr=False)
 
     def compromise(self, weights: ArrayLike | None = None) -> Solution:
         """The solution on the front whose worst loss is least.
@@ -101,7 +103,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """All but the tables and the model, as strict JSON data: a non-finite number is None."""
-        left_out = {"history", "model", "graphs", "evaluations", "front"}
+        left_out = {"history", "model", "graphs", "evaluations", "front", "coordinates"}
         left_out |= {"reference"} if isinstance(self.direction, str) else set()
         names = [item.name for item in fields(self) if item.name not in left_out]
         return finite_json({name: plain(getattr(self, name)) for name in names})
