@@ -8,7 +8,6 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
     """A portfolio whose members each say, from the journal, when they want evaluations."""
     gaussian = ef.plugin("guided-gaussian", make_way=True)
     members = [
-        *auto_constrained.members(setting),  # only once there are constraints
         ef.plugin("growing", search=gaussian),  # always; needs nothing but ranks
         "survey",  # first, if the cost is a polynomial
         "quasi-newton",  # most of the evaluations, while its descents succeed
@@ -17,6 +16,9 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
     if (opening := ef.plugin("bayesian-optimisation")).takes_part(setting):
         # It starts a small budget, unless the survey finds a polynomial, which it solves exactly.
         members = ["survey", opening, *(member for member in members if member != "survey")]
+    # These sit out until there are constraints.
+    place = 2 if opening in members and not auto_constrained.have_room(setting) else 0
+    members[place:place] = auto_constrained.members(setting)
     n = setting.space.n
     return ef.Recipe(
         plugins=[ef.plugin("portfolio", members=members)],
