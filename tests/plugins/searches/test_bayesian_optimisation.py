@@ -135,7 +135,8 @@ def test_under_noise_the_repeats_come_last_and_go_to_a_good_solution():
     ("limits", "expected"),
     [
         ({"max_evaluations": 20}, 20),
-        ({"max_evaluations": 2000, "generations": 3}, 0),
+        ({"max_evaluations": 5000, "generations": 2}, 24),
+        ({"max_evaluations": 20_000, "generations": 3}, 0),
         ({"max_time": 10, "generations": 3}, 0),
         ({"population": 8, "max_evaluations": 20}, 0),
         ({"generations": 2}, 24),

@@ -19,9 +19,13 @@ class Stages(NamedTuple):
     small_budget: int
     large_budget: int
     without_budget: int
+    #: It does not shrink below this.
+    shortest: int = 0
 
 
 _USUAL = Stages(100, 300, 500, 2000, 100)
+#: The other searches need many thousands of evaluations to be as sure of the right branch.
+_WITH_CONDITIONS = _USUAL._replace(large_budget=20_000, shortest=100)
 #: Local models and descents soon do better, if the cost is smooth.
 _ON_REALS = Stages(40, 150, 250, 1000, 40)
 #: The searches that find structure soon do better.
@@ -30,6 +34,8 @@ _ON_MANY_CATEGORIES = Stages(60, 100, 100, 150, 0)
 
 def stages_on(space: ef.Space) -> Stages:
     """By the kind of space."""
+    if space.conditions:
+        return _WITH_CONDITIONS
     if isinstance(space, ef.Real) and not space.steps.any():
         return _ON_REALS
     is_many = space.domain == "discrete" and space.n > _FEW_CATEGORIES
@@ -47,4 +53,4 @@ def horizon(setting: ef.Setting, budget: int | None) -> int:
         return 0 if is_hurried or setting.noisy else stages.without_budget
     if budget >= stages.large_budget:
         return 0
-    return round(stages.longest * min(stages.small_budget / budget, 1.0))
+    return max(round(stages.longest * min(stages.small_budget / budget, 1.0)), stages.shortest)
