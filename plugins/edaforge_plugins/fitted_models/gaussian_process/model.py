@@ -42,7 +42,8 @@ class GaussianProcess(ef.FittedModel):
         self._logs: np.ndarray | None = None
         self._tuned_on = self._fits_since_tuning = 0
         self._space: Any = None
-        self._kept = self._rows = self._standard = np.empty(0)
+        self._kept: np.ndarray = np.empty(0, np.intp)
+        self._rows = self._standard = np.empty(0)
         self._offset, self._scale = 0.0, 1.0
 
     @cached_property
