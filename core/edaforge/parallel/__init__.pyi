@@ -6,6 +6,8 @@ from .backend import build_member as build_member
 from .backend import take_turn as take_turn
 from .job import SHORT_BLOCK_SECONDS as SHORT_BLOCK_SECONDS
 from .job import Job as Job
+from .pauses import clock_paused as clock_paused
+from .pauses import count_pauses_in as count_pauses_in
 from .pool import Payload as Payload
 from .pool import PoolBackend as PoolBackend
 from .requests import CallCounter as CallCounter

@@ -4,12 +4,16 @@ import contextvars
 import ctypes
 import signal
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
+from edaforge.support import clock
 from edaforge.support.errors import InputError
 from edaforge.support.signals import BrokenOff
+
+_SHORTEST_WAIT = 1e-3
 
 
 class CallFailed(InputError):
@@ -39,7 +43,7 @@ class CallCrashed(CallFailed, BrokenExecutor):
 
 
 def call_within(seconds: float, function: Callable[[Any], Any], argument: Any) -> Any:
-    """`function(argument)`, in a thread that is given up after `seconds`.
+    """`function(argument)`, in a thread that is given up after `seconds`, compiling aside.
 
     That thread then ends at its next line of Python. Only a process can be stopped sooner.
     """
@@ -52,9 +56,11 @@ def call_within(seconds: float, function: Callable[[Any], Any], argument: Any) -
             future.set_exception(error)
 
     thread = threading.Thread(target=contextvars.copy_context().run, args=(call,), daemon=True)
+    end = time.monotonic() + seconds - clock.lag()
     thread.start()
     try:
-        thread.join(min(seconds, threading.TIMEOUT_MAX))
+        while thread.is_alive() and (left := end + clock.lag() - time.monotonic()) > 0:
+            thread.join(min(max(left, _SHORTEST_WAIT), threading.TIMEOUT_MAX))
     finally:
         if is_late := not future.done():
             ident, kind = ctypes.c_ulong(thread.ident or 0), ctypes.py_object(BrokenOff)

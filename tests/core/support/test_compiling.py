@@ -1,4 +1,5 @@
 import gc
+import os
 import time
 
 import numba
@@ -43,14 +44,15 @@ def test_pauses_nest_and_move_a_deadline():
 
 
 def add_in_a_new_kernel(common, block):
-    return kernel(lambda x: x + 1, cache=False)(block)
+    return kernel(lambda x: x + 1, cache=False)(block), os.getpid()
 
 
 def test_the_clock_makes_up_for_a_worker_that_compiles(monkeypatch):
     monkeypatch.setattr(clock, "_state", (0.0, 0.0))
-    monkeypatch.setattr(clock, "pause", lambda: pytest.fail("compiled in the manager"))
     with ef.plugin("processes", workers=2, grain=0) as backend:
-        assert backend.map(add_in_a_new_kernel, None, [1, 2], interpreted=True) == [2, 3]
+        outputs = backend.map(add_in_a_new_kernel, None, [1, 2], interpreted=True)
+    assert [total for total, _ in outputs] == [2, 3]
+    assert os.getpid() not in [process for _, process in outputs]
     time.sleep(0.02)
     assert clock.lag() > 0.005
 

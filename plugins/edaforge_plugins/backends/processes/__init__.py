@@ -81,7 +81,8 @@ class Processes(PoolBackend):
             if not reply.loaded:
                 return reply
             process.tokens.add(payload.token)
-        return process.run(self.request(payload, blocks, with_data=False), timeout)
+        reply = process.run(self.request(payload, blocks, with_data=False), timeout)
+        return reply._replace(compiling=max(reply.compiling - process.seconds_paused, 0.0))
 
     def busy_seconds(self) -> list[float]:
         pairs = zip(super().busy_seconds(), self._threads.busy_seconds(), strict=True)

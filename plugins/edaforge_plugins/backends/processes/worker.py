@@ -9,15 +9,16 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
 import edaforge as ef
-from edaforge.parallel import TERMINATIONS, CallCounter, pack
+from edaforge.parallel import TERMINATIONS, CallCounter, clock_paused, count_pauses_in, pack
 
 _POLL_SECONDS = 0.5
+_TICK_SECONDS = 0.1
 _FAREWELL_SECONDS = 5.0
 
 
@@ -31,10 +32,12 @@ class WorkerProcess:
         #: The payloads that it holds.
         self.tokens: set[str] = set()
         self.is_usable = True
+        #: For how long the last `run` stopped the clock, because the process was compiling.
+        self.seconds_paused = 0.0
         self._busy = threading.Lock()
         self._connection, far_end = context.Pipe()
-        self._progress = context.RawArray("q", 1)
-        arguments = (far_end, _Inherited(self._progress), os.getpid())
+        self._progress, self._compiling = context.RawArray("q", 1), context.RawArray("q", 1)
+        arguments = (far_end, _Inherited((self._progress, self._compiling)), os.getpid())
         self._process = context.Process(target=_serve, args=arguments, env=environment, daemon=True)
         with _children_allowed():
             self._process.start()
@@ -71,13 +74,22 @@ class WorkerProcess:
         self._kill()
 
     def _await_reply(self, seconds: float) -> bool:
-        end = time.monotonic() + seconds
-        while not self._connection.poll(min(end - time.monotonic(), _POLL_SECONDS)):
+        """While the process compiles, neither these seconds nor those of `max_time` run."""
+        self.seconds_paused = 0.0
+        while seconds > 0:
+            is_compiling, start = self._compiling[0] > 0, time.monotonic()
+            tick = min(seconds, _TICK_SECONDS)
+            with clock_paused() if is_compiling else nullcontext():
+                has_reply = self._connection.poll(_TICK_SECONDS if is_compiling else tick)
+            if is_compiling:
+                self.seconds_paused += time.monotonic() - start
+            else:
+                seconds -= time.monotonic() - start
+            if has_reply:
+                return True
             if not self._process.is_alive():  # a child of its own may keep the pipe open
                 raise EOFError
-            if time.monotonic() >= end:
-                return False
-        return True
+        return self._connection.poll()
 
     def _crash(self) -> ef.CallCrashed:
         self._process.join(_POLL_SECONDS)
@@ -120,8 +132,9 @@ def _children_allowed() -> Iterator[None]:
         this.daemon = was_daemon
 
 
-def _serve(connection: Any, progress: Any, manager: int) -> None:
-    CallCounter.cell = progress
+def _serve(connection: Any, cells: tuple[Any, Any], manager: int) -> None:
+    CallCounter.cell, compiling = cells
+    count_pauses_in(compiling)
     # Ctrl-C is the manager's to handle. SIG_IGN would pass to programs that the objective starts.
     signal.signal(signal.SIGINT, lambda *_: None)
     threading.Thread(target=_end_with, args=(manager,), daemon=True).start()
