@@ -12,7 +12,7 @@ import numpy as np
 from edaforge.data.feasibility import tolerance_for
 from edaforge.data.linear import LinearConstraints
 from edaforge.plugin.base import Plugin
-from edaforge.run.values import constraint_values
+from edaforge.run.values import EXACT_BELOW, as_floats, constraint_values, exactly, real_array
 from edaforge.spaces.descriptions import is_basic
 from edaforge.spaces.encoding import Encoding
 from edaforge.spaces.mixed import Mixed
@@ -33,15 +33,18 @@ class _Constraint:
 
     def values(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
         """A value for each finite bound, which holds at 0 or less, and one for each equality."""
-        value = constraint_values(self.function(x, *self.args), "a constraint's values").ravel()
+        given = self.function(x, *self.args)
+        value = constraint_values(given, "a constraint's values").ravel()
         if type(self.low) is type(self.high) is float:  # as in every dict, and much quicker
             if self.low == self.high:
                 return value[:0], value - self.low
             if self.high == math.inf and self.low > -math.inf:
                 return self.low - value, value[:0]
         low, high, below, above, equal = self.sides(len(value))
+        if np.count_nonzero(np.abs(value) >= EXACT_BELOW):
+            value, low, high = map(exactly, (real_array(given), low, high))  # type: ignore[arg-type]
         sides = low[below] - value[below], value[above] - high[above]
-        return np.concatenate(sides), value[equal] - low[equal]
+        return as_floats(np.concatenate(sides)), as_floats(value[equal] - low[equal])
 
     def sides(self, count: int) -> tuple[np.ndarray, ...]:
         """Both bounds of `count` values, then masks of the lower, upper and equal ones."""
@@ -51,7 +54,7 @@ class _Constraint:
             bounds = max(np.size(self.low), np.size(self.high))
             raise InputError(f"A constraint has {count} values, but {bounds} bounds.") from None
         equal = low == high
-        return low, high, np.isfinite(low) & ~equal, np.isfinite(high) & ~equal, equal
+        return low, high, (abs(low) < math.inf) & ~equal, (abs(high) < math.inf) & ~equal, equal
 
 
 def _linear(x: Any, matrix: Any) -> np.ndarray:

@@ -15,6 +15,7 @@ from edaforge.run.values import (
     SIMPLE_TYPES,
     checked_values,
     constraint_values,
+    digits_of_vectors,
     real_array,
 )
 from edaforge.run.vectors import checked_vector, checked_vectors
@@ -90,9 +91,11 @@ def reader_for(objectives: int) -> Callable[..., Any]:
     """`read`, or its like for several objectives."""
 
     def read_several(returned: Any, what: str = "the objective's value") -> Any:
-        if not isinstance(returned, Outcome):
-            return checked_vector(returned, objectives, what)
-        return _with_outcome(Reading(checked_vector(returned.value, objectives, what)), returned)
+        if isinstance(returned, Outcome):
+            return _with_outcome(as_reading(read_several(returned.value, what)), returned)
+        vector = checked_vector(returned, objectives, what)
+        info = digits_of_vectors(returned, vector[None])
+        return vector if info is None else Reading(vector, info=info[0])
 
     return read if objectives == 1 else read_several
 
@@ -111,7 +114,7 @@ def _measured_values(
 ) -> Measurements:
     if objectives > 1:
         vectors = checked_vectors(given, count, objectives, what, by_objective=by_objective)
-        return Measurements(vectors)
+        return Measurements(vectors, info=digits_of_vectors(given, vectors))
     try:
         return checked_values(given, count, what)
     except InputError as error:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from edaforge.data.blocks import Block, size_of
 from edaforge.data.evaluations import Evaluations
 from edaforge.data.front_table import Front
@@ -132,12 +134,14 @@ class Results:
     def rounding_of(self, best: Population | None) -> str | None:
         """Large integers are rounded. That matters only if it may have decided the best."""
         context = self._context
-        if best is None or context.noisy or context.objectives > 1:
+        if best is None or context.noisy:
             return None
-        if abs(cost := best.cost[0]) < EXACT_BELOW or cost == math.inf:
+        if not len(large := best.cost[(abs(best.cost) >= EXACT_BELOW) & (best.cost < math.inf)]):
             return None
         for block in (context.journal.columns(), self._coordinator.unreleased()):
-            ties = block["info"][block["cost"] == cost] if "info" in block else ()
+            if "info" not in block:
+                continue
+            ties = block["info"][np.nonzero(np.isin(block["cost"], large))[0]]
             if digits := [info[EXACT_VALUE] for info in ties if info and EXACT_VALUE in info]:
                 return (
                     f"The best values are integers that a float cannot hold, such as {digits[0]}. "

@@ -51,7 +51,10 @@ def _from_object(item: Any) -> np.ndarray | None:
         return np.array(int(item), object)
     if hasattr(item, "__float__") and not isinstance(item, str | bytes | np.complexfloating):
         with contextlib.suppress(TypeError, ValueError, RuntimeError):
-            return np.array(float(item))
+            value = float(item)
+            is_large = EXACT_BELOW <= abs(value) < math.inf and hasattr(item, "__int__")
+            is_whole = is_large and item == int(item)  # as a Decimal or a Fraction may be
+            return np.array(int(item), object) if is_whole else np.array(value)
     return None
 
 
@@ -107,6 +110,29 @@ def _digits(array: np.ndarray, values: np.ndarray) -> np.ndarray | None:
         digits = str(array.item(row)) if math.isfinite(values[row]) else "beyond 1e308"
         info[row] = {EXACT_VALUE: digits}
     return info
+
+
+def digits_of_vectors(given: Any, values: np.ndarray) -> np.ndarray | None:
+    """As `_digits`, where each row of `values` has several of the numbers in `given`."""
+    if not np.count_nonzero(np.abs(values) >= EXACT_BELOW):
+        return None
+    info = np.full(len(values), None)
+    whole = real_array(given)
+    for array in map(real_array, given) if whole is None else [whole]:  # it may be ragged
+        if array is None or array.dtype.kind == "f":
+            continue
+        held = as_floats(array := array.ravel())
+        if (digits := _digits(array, held)) is not None:
+            rounded = {value: d for value, d in zip(held.tolist(), digits, strict=True) if d}
+            for row, column in np.argwhere(np.isin(values, list(rounded))):
+                info[row] = rounded[values[row, column]]
+    return info if info.any() else None
+
+
+def exactly(array: np.ndarray) -> np.ndarray:
+    """Its large numbers as Python's integers, whose differences are exact."""
+    items = array.ravel().tolist()
+    return np.array([int(v) if EXACT_BELOW <= abs(v) < math.inf else v for v in items], object)
 
 
 def constraint_values(given: Any, what: str) -> np.ndarray:

@@ -190,3 +190,45 @@ def test_a_vectorised_outcome_of_the_wrong_shape():
         ef.minimize(lambda xs: ef.Outcome(xs[:, 0], xs.T), BOX, vectorized=True, **SHORT)
     with pytest.raises(ef.InputError, match="info 'k' for 20 solutions"):
         told(lambda xs: ef.Outcome(xs[:, 0], info={"k": [1, 2]}))
+
+
+@pytest.mark.parametrize("kind", [Decimal, Fraction])
+def test_a_whole_number_of_another_type_is_not_rounded_to_the_target(kind):
+    with pytest.raises(ef.InputError, match="float cannot hold"):
+        ef.minimize(lambda x: kind(10**18 + int(x.sum())), ef.Binary(40), target=10**18, rng=1)
+
+
+@pytest.mark.parametrize("form", ["tuple", "outcome", "vectorized"])
+def test_a_front_that_floats_cannot_hold_is_refused(form):
+    def objective(x):
+        values = 10**18 + x.sum(axis=-1), -0.5 * x.sum(axis=-1)
+        return ef.Outcome(values) if form == "outcome" else values
+
+    keywords = {"objectives": 2, "population": 8, "max_evaluations": 16, "rng": 1}
+    with pytest.raises(ef.InputError, match="float cannot hold"):
+        ef.minimize(objective, ef.Binary(40), vectorized=form == "vectorized", **keywords)
+
+
+def test_a_huge_penalty_does_no_harm_to_a_front():
+    def objective(x):
+        return (sys.maxsize, sys.maxsize) if x[0] else (x.sum(), -x.sum())
+
+    result = ef.minimize(objective, ef.Binary(3), objectives=2, population=8, rng=1)
+    assert result.success and result.fun[:, 0].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("offset", [10**18, 10**30])
+def test_a_constraint_on_large_integers_is_exact(offset):
+    from scipy.optimize import NonlinearConstraint
+
+    limit = NonlinearConstraint(lambda x: offset + int(x.sum()), -np.inf, offset + 2)
+    assert ef.maximize(np.sum, ef.Binary(4), constraints=limit, population=8, rng=1).fun == 2
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("side", ["constraints", "equalities"])
+def test_a_constraint_may_fail_by_an_infinite_margin(side):
+    def objective(x):
+        return ef.Outcome(x[0], **{side: [math.inf]})
+
+    assert not ef.minimize(objective, BOX, max_evaluations=20, rng=1).feasible

@@ -63,6 +63,7 @@ def _selection(ranked: np.ndarray) -> np.ndarray:
 def _constraints(journal: ef.Journal, numbers: np.ndarray) -> dict[str, np.ndarray]:
     found = {f"constraint {i}": values for i, values in enumerate(journal.constraints[numbers].T)}
     for index, values in enumerate(journal.equalities[numbers].T):
+        values = _finite(values)
         tolerance = np.quantile(np.abs(values), _NEARLY_EQUAL)
         found[f"equality {index}, above"] = values - tolerance
         found[f"equality {index}, below"] = -values - tolerance
@@ -82,6 +83,6 @@ def _constraints(journal: ef.Journal, numbers: np.ndarray) -> dict[str, np.ndarr
 
 
 def _finite(values: np.ndarray) -> np.ndarray:
-    """A constraint may hold by an infinite margin."""
-    is_finite = np.isfinite(values)
-    return np.where(is_finite, values, -np.abs(values[is_finite]).max())
+    """A constraint may hold, or fail, by an infinite margin. NaN fails."""
+    most = np.abs(values[np.isfinite(values)]).max(initial=0.0) or 1.0
+    return np.nan_to_num(values, nan=most, posinf=most, neginf=-most)
