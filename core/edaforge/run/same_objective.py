@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from edaforge.data.evaluations import rows_in
-from edaforge.data.measurements import Measurements
+from edaforge.data.measurements import CallStatus, Measurements
 from edaforge.run.digests import Digest
 from edaforge.run.identity import ADVICE
 from edaforge.run.measuring import with_constraints
@@ -23,6 +23,8 @@ Measure = Callable[[np.ndarray], Measurements]
 
 # A vectorised or single-precision objective rounds one row differently from many.
 _RELATIVE_ROUNDING, _ROUNDING_OF_SCALE = 1e-6, 1e-12
+#: But a difference of this share of the values' spread is no rounding, however large they are.
+_SHARE_OF_SPREAD = 1e-3
 #: Standard deviations of the noise within which a call agrees with the stored mean.
 _DEVIATIONS = 6.0
 
@@ -35,8 +37,9 @@ class Baseline:
     row: np.ndarray
     #: Its values, its violation, and the values of its constraints as far as they were stored.
     figures: np.ndarray
-    #: The size of the run's first values, and the standard deviation of its noise.
+    #: The size and the range of the run's first values, and the standard deviation of its noise.
     scale: np.ndarray
+    spread: np.ndarray
     noise: float | np.ndarray | None
     digests: Mapping[str, Any] | None
 
@@ -52,12 +55,13 @@ class Baseline:
             number = journal.find(best.x)[0]
             sides = np.append(journal.constraints[number], journal.equalities[number])
             figures = np.append(figures, sides if number >= 0 and not np.isnan(sides).any() else ())
-        first = np.abs(journal.cost[:100]).reshape(-1, best.cost.size)
+        first = journal.cost[:100].reshape(-1, best.cost.size)
         first = first[np.isfinite(first).all(axis=1)]
-        scale = np.median(first, axis=0) if len(first) else np.zeros(best.cost.size)
+        first = first if len(first) else np.zeros((1, best.cost.size))
+        scale, spread = np.quantile(abs(first), 0.5, axis=0), np.ptp(first, axis=0)
         row = rows_in(optimizer.encoding, best.x, record.encoding)
         digests = record.identity.get("objective")
-        return cls(optimizer, row, figures, scale, record.progress.noise, digests)
+        return cls(optimizer, row, figures, scale, spread, record.progress.noise, digests)
 
     @property
     def _values(self) -> slice:
@@ -67,20 +71,21 @@ class Baseline:
     def check_objective(self, now: Digest, measure: Measure) -> None:
         """Raise an error if the job has changed. Unless its digests settle that, one call does.
 
-        A second call follows only where a difference might be noise.
+        Where a difference might be noise, a second call decides, and is one of the run's own.
         """
         stored, is_noisy = self.digests, self.optimizer.settings.noisy
         is_same_code = stored is None or stored["code"] == now.code
         if stored and is_same_code and now.is_sealed and now.data in stored["data"]:
             return
         measured = measure(self.row)
-        if measured.status is not None and measured.status.any():
-            return  # a call that failed shows nothing
+        status = CallStatus.OK if measured.status is None else measured.status[0]
+        if status == CallStatus.TIMEOUT or (status and is_same_code):
+            return  # its cause may pass
         first = self._figures_of(measured)
         if not (differs := self._differences(first)).any():
             return
         if is_same_code or is_noisy:
-            second = self._figures_of(measure(self.row))
+            second = self._figures_of(measured := measure(self.row))
             is_steady = self._are_close(first, second)
             if is_noisy and self.noise is not None:
                 gap = np.minimum(abs(first - self.figures), abs(second - self.figures))
@@ -89,6 +94,9 @@ class Baseline:
             differs &= is_steady
         if differs.any():
             raise self._refusal(first, differs)
+        coordinator = self.optimizer.coordinator
+        if self.optimizer.limits.remaining(coordinator.nfev()):
+            coordinator.add_unasked(self.row, measured, "repeat")
 
     def check_constraints(self) -> None:
         """As `check_objective`, for a caller who evaluates the objective itself."""
@@ -128,7 +136,10 @@ class Baseline:
 
     def _are_close(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
         absolute = np.append(self.scale, np.ones(len(one) - len(self.scale))) * _ROUNDING_OF_SCALE
-        return np.isclose(one, other, _RELATIVE_ROUNDING, absolute, equal_nan=True)
+        most = np.full(len(one), np.inf)
+        most[self._values] = np.where(self.spread > 0, self.spread * _SHARE_OF_SPREAD, np.inf)
+        relative = np.minimum(_RELATIVE_ROUNDING * np.nan_to_num(abs(other)), most)
+        return np.isclose(one, other, 0, absolute + relative, equal_nan=True)
 
     def _refusal(self, now: np.ndarray, differs: np.ndarray) -> InputError:
         place = int(differs.argmax())

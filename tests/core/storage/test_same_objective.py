@@ -97,3 +97,33 @@ def test_a_rewritten_objective_costs_one_call_and_an_unchanged_one_none(tmp_path
     assert ef.minimize(counted, resume=tmp_path, max_evaluations=200).nfev == len(calls) == 200
     result = ef.minimize(lambda x: counted(x) + 0, resume=tmp_path, max_evaluations=250)
     assert (result.nfev, len(calls)) == (250, 251)
+
+
+def test_a_large_constant_hides_no_change(tmp_path):
+    ef.minimize(lambda x: 1e9 + distance(x), SPACE, output=tmp_path, **RUN)
+    with pytest.raises(ef.InputError, match="objective has changed"):
+        ef.minimize(lambda x: 1e9 + distance(x, 1), resume=tmp_path, max_evaluations=200)
+
+
+def test_new_code_that_fails_at_the_stored_best_is_another_objective(tmp_path):
+    best = ef.minimize(distance, SPACE, output=tmp_path, **RUN).x
+    with pytest.raises(ef.InputError, match="objective has changed"):
+        ef.minimize(lambda x: 1 / int((x != best).any()), resume=tmp_path, failure="worst")
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+@pytest.mark.parametrize("algorithm", ["umda", "auto"])
+def test_the_call_that_tells_noise_from_a_change_counts(algorithm, noisy, tmp_path):
+    log, noise = tmp_path / "log", random.Random(0)
+
+    def objective(x):
+        with log.open("a") as file:
+            file.write(".")
+        is_check = log.stat().st_size == 151
+        return distance(x) + noise.gauss(0, 1) + 1000 * is_check
+
+    keywords = RUN | {"algorithm": algorithm, "noisy": noisy, "in_flight": 30}
+    ef.minimize(objective, SPACE, output=tmp_path / "run", **keywords)
+    result = ef.minimize(objective, resume=tmp_path / "run", max_evaluations=250)
+    assert result.nfev == len(result.evaluations) == log.stat().st_size - 1 == 250
+    assert len(ef.load_run(tmp_path / "run").result.evaluations) == 250
