@@ -8,7 +8,7 @@ from typing import Any
 from edaforge.plugin.base import Plugin
 from edaforge.plugin.choosing import instantiate
 from edaforge.plugin.registry import plugin
-from edaforge.run.eda import Eda, add_missing
+from edaforge.run.eda import STEP_KINDS, Eda, add_missing
 from edaforge.run.fitting import check_accepts
 from edaforge.spaces.encoding import Encoding
 from edaforge.steps.recipe import Algorithm, Recipe, Setting
@@ -20,6 +20,8 @@ DEFAULT_ALGORITHM = "auto"
 _MODEL_KINDS = {"learner", "sampler", "score"}
 #: These kinds serve the whole run, whatever its search.
 _RUN_KINDS = {"repair", "stopping", "observer"}
+#: In the population of a loop that joins an algorithm.
+_ROWS_PER_VARIABLE = 10
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def compose(named: Sequence[Plugin], setting: Setting) -> Composition:
     search = _search_of(offered, recipe)
     for part in sorted(own, key=lambda part: part.kind != "search"):  # steps go into the searches
         if part.kind not in _RUN_KINDS:
-            search = _with_named(search, part, algorithm)
+            search = _with_named(search, part, algorithm, setting)
     for part in (*search.with_parts(), *around):
         check_accepts(part, setting)
     search.prepare(setting)
@@ -116,13 +118,18 @@ def _search_of(offered: Sequence[Plugin], recipe: Recipe) -> Search:
     return searches[0].for_one_run() if len(searches) == 1 else _portfolio(*searches)
 
 
-def _with_named(search: Search, named: Plugin, algorithm: Algorithm | None) -> Any:
+def _with_named(
+    search: Search, named: Plugin, algorithm: Algorithm | None, setting: Setting
+) -> Any:
     if type(search) is type(named):
         return with_options_of(search, named)
     if search.adopt(named):
         return search
     if isinstance(named, Search):
         return named.around(search) or _portfolio(search, named)
+    if algorithm is not None and named.kind in STEP_KINDS:  # it has no loop, so one joins it
+        population = min(max(_ROWS_PER_VARIABLE * setting.space.n, 30), Eda.Options.population)
+        return _portfolio(search, Eda(steps=[named], population=population))
     owner = f"algorithm '{algorithm.name}'" if algorithm else f"search '{search.name}'"
     advice = "Name a learner and no algorithm to get the plain loop"
     if named.kind == "fitted-model":
