@@ -79,7 +79,9 @@ def main(args: argparse.Namespace) -> int:
 
 def _run(plugins: Sequence[Plugin], values: dict[str, Any]) -> Result:
     from edaforge.plugin.choosing import instantiate
+    from edaforge.plugin.registry import plugin
     from edaforge.run.api import optimize
+    from edaforge.run.objective import stops_itself
 
     problem = _problem_among(instantiate(plugins))
     parts = [part for part in plugins if part is not problem]
@@ -91,10 +93,16 @@ def _run(plugins: Sequence[Plugin], values: dict[str, Any]) -> Result:
             del keywords[flag]  # a resumed run keeps its own
     watched = any(part.kind == "observer" for part in parts)  # which may print by itself
     keywords["progress"] |= sys.stderr.isatty() and not watched
+    has_backend = keywords["workers"] not in (None, 1) or any(p.kind == "backend" for p in parts)
+    if settings.failure == "worst" and not (
+        has_backend or problem.compiled or stops_itself(problem)
+    ):
+        # Unlike in Python, no caller shares the objective's state, so a crash can be survived.
+        parts, keywords["workers"] = [*parts, plugin("processes", workers=1)], None
     return optimize(problem, plugins=parts, **keywords)
 
 
-def _problem_among(plugins: Sequence[Plugin]) -> Plugin:
+def _problem_among(plugins: Sequence[Plugin]) -> Any:
     for part in plugins:
         if part.kind == "problem":
             return part

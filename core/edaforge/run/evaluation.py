@@ -182,7 +182,8 @@ class Evaluator:
     def _should_share(self, stream: Stream) -> bool:
         pace, settings, first = self._pace, self._settings, self._queue[0]
         could_hang = settings.asynchronous or (settings.max_time and not self._own_calls.works)
-        if not stream.grain or self._needs_isolation(stream) or (could_hang and stream.workers > 1):
+        could_crash = self._needs_isolation(stream) or (stream.isolates and not pace.is_proven)
+        if not stream.grain or could_crash or (could_hang and stream.workers > 1):
             return stream.is_ready(math.inf, 0.0, patient=True)
         rows = sum(len(work.ids) for work in (*self._queue, *self._under_way.values()))
         is_alone = rows <= first.rows_per_call and (settings.in_flight or 1) == 1

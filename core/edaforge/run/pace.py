@@ -22,6 +22,8 @@ _LONGEST_BLOCK_SECONDS = 1e-2
 _ROWS_REMEMBERED = 8
 # Such a call may be one that can crash, so it is worth waiting for a worker process to take it.
 _SLOW_ROW_SECONDS = 5e-3
+# An objective that has had this many rows without killing its process is unlikely to.
+ROWS_TO_PROVE_SAFE = 1000
 
 
 class Pace:
@@ -34,7 +36,7 @@ class Pace:
         self.row_seconds = math.inf
         #: Of those that ended by themselves; 0 while all have been short.
         self.longest_call = 0.0
-        self._weight = 0
+        self._weight = self._rows = 0
         #: The seconds of work that the caller did itself, though it was worth sharing.
         self._seconds_kept = 0.0
         self._is_keeping = False
@@ -56,6 +58,12 @@ class Pace:
         self._seconds_kept += total * self._is_keeping
         self._is_keeping = False
         self._weight = min(self._weight + count, _ROWS_REMEMBERED)
+        self._rows += count
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether so many rows have been evaluated that cheap calls may leave their own process."""
+        return self._rows >= ROWS_TO_PROVE_SAFE
 
     @property
     def is_known(self) -> bool:

@@ -94,6 +94,21 @@ def test_a_failed_call_is_named_and_recorded(name, how, kind, status):
     assert list(statuses(caught.value.result).values()) == [status]
 
 
+def test_a_cheap_objective_that_crashes_under_workers_is_named():
+    with pytest.raises(ef.CallCrashed) as caught:
+        ef.minimize(failing("dies"), BITS, workers=2, **SHORT)
+    assert caught.value.solution.tolist() == POISON
+
+
+def test_the_command_line_survives_a_crash_without_workers(cli, tmp_path):
+    job = tmp_path / "job.py"
+    job.write_text("import os\nobjective = lambda x: x.sum() if x.any() else os._exit(1)\n")
+    flags = ["--failure", "worst", "--population", 4, "--output", tmp_path / "run"]
+    assert cli("--plugin", "function", f"file={job}", "space=Binary(2)", *flags).status == 0
+    result = ef.load_run(tmp_path / "run").result
+    assert result.fun == 1 and list(statuses(result).values()) == ["crashed"]
+
+
 def test_a_crash_in_the_middle_of_a_block_names_its_own_solution():
     starts = np.zeros((400, 12), int)
     starts[333] = POISON
@@ -150,6 +165,7 @@ def test_a_mistake_in_the_job_stops_it_all_the_same():
 @pytest.mark.parametrize("name", ["serial", "threads", "processes", "processes, in this one"])
 def test_max_time_is_not_held_up_by_a_call_that_hangs(name, monkeypatch):
     monkeypatch.setattr("edaforge.run.evaluation.GRACE_SECONDS", 0.1)
+    monkeypatch.setattr("edaforge.run.pace.ROWS_TO_PROVE_SAFE", 0)
     options = {} if name == "serial" else {"workers": 2} | ({} if "," in name else {"grain": 0})
     backend = ef.plugin(name.partition(",")[0], **options)
     seconds = 3.0 if name == "processes" else 0.3

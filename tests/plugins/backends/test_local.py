@@ -124,11 +124,11 @@ def test_workers_start_processes_for_a_slow_closure(tmp_path):
     assert_all_end(callers(tmp_path).keys() - {os.getpid()})
 
 
-def test_workers_start_nothing_for_a_cheap_objective():
-    backend = ef.plugin("processes", workers=2)
-    backend.submit = None
-    backend.start_up_seconds = 10  # A loaded machine can make any call look slow.
-    assert short_run(sum, plugins=[backend]).nfev == 79
+def test_a_cheap_objective_leaves_the_workers_once_it_has_proved_safe(monkeypatch):
+    monkeypatch.setattr("edaforge.run.pace.ROWS_TO_PROVE_SAFE", 20)
+    backend = ef.plugin("processes", workers=2, grain=10)  # Load can make any call look slow.
+    values = short_run(lambda x: os.getpid(), plugins=[backend]).evaluations.values
+    assert os.getpid() not in values[:20] and (values[40:] == os.getpid()).all()
 
 
 def test_workers_pick_threads_for_a_compiled_problem():
@@ -192,7 +192,7 @@ def test_a_killed_worker_ends_the_run_and_keeps_the_best(tmp_path):
     assert_all_end(callers(tmp_path))
 
 
-@pytest.mark.parametrize(("name", "processes"), [("threads", 1), ("processes", 3)])
+@pytest.mark.parametrize(("name", "processes"), [("threads", 1), ("processes", 2)])
 def test_ctrl_c_keeps_and_counts_every_call(name, processes, tmp_path):
     with started(scenario("endless", tmp_path, name)) as process:
         wait_until(
@@ -227,6 +227,6 @@ def test_a_call_that_kills_a_serial_run_does_not_block_its_resume(tmp_path):
 
 def test_a_killed_manager_leaves_no_orphan(tmp_path):
     with started(scenario("endless", tmp_path, "processes")) as process:
-        wait_until(lambda: len(callers(tmp_path)) == 3)
+        wait_until(lambda: len(callers(tmp_path)) == 2)
         process.kill()
         assert_all_end(callers(tmp_path))
