@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from edaforge.cli.common import Mistake, is_mistake
 from edaforge.support.errors import InputError, suggest
 
 SUBCOMMANDS = {
@@ -49,10 +50,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The reader has gone, as `head` does. Keep Python from failing on its last flush.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (InputError, OSError, MemoryError) as error:
-        if not isinstance(error, InputError) and hasattr(error, "solution"):
-            raise  # It comes from the user's objective, and so needs its traceback.
-        backend = getattr(error, "reported_by", None) or _backend_named(words)
+    except Exception as error:
+        if not isinstance(error, Mistake) and not is_mistake(error):
+            raise
+        backend = error.backend if isinstance(error, Mistake) else _backend_named(words)
         backend.report_mistake(" ".join(str(error).split()))
         return USER_ERROR
     except KeyboardInterrupt:

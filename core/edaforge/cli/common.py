@@ -110,13 +110,30 @@ def read_plugins(groups: Iterable[Sequence[str]]) -> list[Plugin]:
     return [build_plugin(spec) for spec in parse_plugins(groups)]
 
 
+class Mistake(Exception):
+    """An error that ends the command, with the backend whose manager alone is to print it."""
+
+    def __init__(self, error: Exception, backend: Backend) -> None:
+        super().__init__(error)
+        self.backend = backend
+        #: That of the run which it has ended, if any.
+        self.result = getattr(error, "result", None)
+
+
+def is_mistake(error: BaseException) -> bool:
+    """Whether one line says enough. An error in the user's objective needs its traceback."""
+    is_of_the_system = isinstance(error, OSError | MemoryError) and not hasattr(error, "solution")
+    return isinstance(error, InputError) or is_of_the_system
+
+
 @contextmanager
 def reported_once(backend: Backend) -> Iterator[None]:
     """Under MPI every rank meets the same error, and only the manager should print it."""
     try:
         yield
     except Exception as error:
-        vars(error)["reported_by"] = backend
+        if is_mistake(error) and not isinstance(error, BrokenPipeError):
+            raise Mistake(error, backend) from error
         raise
 
 
