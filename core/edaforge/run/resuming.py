@@ -35,7 +35,7 @@ from edaforge.support.errors import InputError
 if TYPE_CHECKING:
     from edaforge.run.optimizer import Optimizer
 
-_FIXED_SETTINGS = ("population", "seed", "noisy")
+_FIXED_SETTINGS = ("population", "seed", "noisy", "equality_tolerance")
 
 
 @dataclass(frozen=True)

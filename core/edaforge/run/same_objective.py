@@ -122,6 +122,8 @@ class Baseline:
         ]
         figures = np.concatenate((measured.values.ravel(), violation, *sides))
         if len(figures) == len(self.figures):
+            if measured.equalities is not None:  # their tolerances move, so their values decide
+                figures[self._values.stop] = self.figures[self._values.stop]
             return figures
         if complete and len(self.figures) > (start := self._values.stop + 1):
             counts = f"{len(figures) - start} values, not {len(self.figures) - start}"

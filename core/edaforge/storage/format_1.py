@@ -24,6 +24,7 @@ _PARTS_OF_AUTO = {
     *("guided-gaussian", "adaptive-gaussian", "mirrored", "axis-search", "growing"),
     "fitness-network",
 }
+_FIXED_SETTINGS = {"equality_tolerance": 1e-6}
 _THE_LOOP = {"kind": "search", "name": "eda", "options": {}, "files": {}}
 
 
@@ -35,7 +36,7 @@ def tree_in(container: Container) -> dict[str, Any]:
 def record_in(container: Container) -> Record:
     """Its journal has the evaluations whose solutions the file kept."""
     tree = tree_in(container)
-    loop, settings = tree["state"]["loop"], tree["settings"]
+    loop, settings = tree["state"]["loop"], tree["settings"] | _FIXED_SETTINGS
     context, identity = loop["context"], _identity(tree["identity"])
     encoding, sign = encoding_in(identity | {"domain": "real"}), sign_of(identity)
     identity["domain"] = encoding.space.domain

@@ -104,3 +104,12 @@ def test_a_version_1_checkpoint_opens_and_goes_on(name):
     result = optimizer.result
     assert result.nfev == 250 and result.fun == pytest.approx(cost(result.x))
     assert np.array_equal(result.history["best"][: stored.nit], stored.history["best"][:-1])
+
+
+def test_an_equality_keeps_the_tolerance_of_the_release(tmp_path):
+    balance = {"type": "eq", "fun": lambda x: (x[0] - x[1]) / 1000}
+    file = FOLDER / "emna-equality.npz"
+    result = ef.minimize(
+        cost, resume=file, output=tmp_path, constraints=balance, max_evaluations=600
+    )
+    assert result.feasible and result.fun == pytest.approx(4.705352039526976)  # its unbroken run

@@ -127,3 +127,23 @@ def test_the_call_that_tells_noise_from_a_change_counts(algorithm, noisy, tmp_pa
     result = ef.minimize(objective, resume=tmp_path / "run", max_evaluations=250)
     assert result.nfev == len(result.evaluations) == log.stat().st_size - 1 == 250
     assert len(ef.load_run(tmp_path / "run").result.evaluations) == 250
+
+
+def test_an_equality_whose_tolerance_has_moved_is_no_other_constraint(tmp_path):
+    keywords = {"constraints": {"type": "eq", "fun": lambda x: (x[0] - 1) / 1000}}
+    optimizer = ef.Optimizer(SPACE, algorithm="umda", population=2, rng=1, **keywords)
+    optimizer.tell([[1.0001, 0, 0], [1.02, 0, 0]], [0, 0])
+    optimizer.tell([[-5, 0, 0]], [0])  # shows a far larger scale
+    optimizer.save(tmp_path / "run.npz")
+    assert (
+        ef.minimize(
+            lambda x: 0,
+            resume=tmp_path / "run.npz",
+            output=tmp_path / "on",
+            max_evaluations=9,
+            **keywords,
+        ).nfev
+        == 9
+    )
+    with pytest.raises(ef.InputError, match="equality_tolerance"):
+        ef.Optimizer.load(tmp_path / "run.npz", equality_tolerance=1, **keywords)
