@@ -47,6 +47,7 @@ class Results:
         self._algorithm = parts.algorithm.name if parts.algorithm else None
         ran = [*filter(None, [problem]), *parts.plugins, self._context.backend]
         self._plugins = [describe_plugin(part) for part in ran]
+        self._coordinates = problem.coordinates() if problem else None
         self._busy_before = self._context.backend.busy_seconds()
         self.graphs: Graphs | None = None
 
@@ -110,6 +111,7 @@ class Results:
             model=None if model is None else model.with_encoding(encoding),
             graphs=self.graphs,
             front=front,
+            coordinates=self._coordinates,
             reference=None if reference is None else objectives.sign * reference,
         )
 
