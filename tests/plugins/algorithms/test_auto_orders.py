@@ -124,3 +124,9 @@ def test_a_resumed_run_on_threads_is_the_unbroken_one(space, tmp_path):
     ef.minimize(cost, space, output=tmp_path, callback=lambda result: result.nfev > 150, **settings)
     resumed = ef.minimize(cost, space, resume=tmp_path, **settings)
     assert np.array_equal(resumed.evaluations.values, whole.evaluations.values)
+
+
+def test_a_budget_that_barely_holds_a_fit_is_enough():
+    problem = ef.plugin("tsp", n=60)
+    settings = {"vectorized": True, "max_evaluations": 2300, "rng": 0}
+    assert ef.minimize(problem.evaluate, problem.space, **settings).model.trust == 1

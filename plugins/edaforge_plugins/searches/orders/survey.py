@@ -1,5 +1,7 @@
 """The random orders that a model is fitted to: whether they are worth having, and how many."""
 
+import math
+
 import numpy as np
 
 import edaforge as ef
@@ -12,6 +14,7 @@ _SQUARES, _FEWEST_ITEMS_TO_PROBE = 12, 7
 #: The interaction at which it asks for an equal share. Noise looks like interaction.
 _EVEN_INTERACTION, _EVEN_IF_NOISY = 0.015, 0.3
 _LEAST_SHARE, _MOST_SHARE, _MOST_LATE_SHARE = 0.01, 100.0, 2.0
+_ROWS_FOR_OPTIMA, _TIGHT = 12, 0.7
 _BATCHES_A_STAGE, _LEAST_BATCH = 32, 8
 
 
@@ -40,15 +43,18 @@ class Survey:
     def share(self, context: ef.Context) -> float:
         """What it asks of a portfolio."""
         if self.is_closed or self.is_due:
-            return _MOST_SHARE * self.is_due
-        lacking, budget = self._stages[self._stage] - self._asked, context.max_evaluations
-        if lacking <= 0 or (budget is not None and lacking >= budget - context.nfev):
+            return math.inf if self.is_due else 0.0
+        lacking = self._stages[self._stage] - self._asked
+        left = (context.max_evaluations or math.inf) - context.nfev - len(context.pending)
+        if not 0 < lacking < left - _ROWS_FOR_OPTIMA:
             return 0.0
         if self._interaction is None:
             return float(not self._has_probed)
         even = _EVEN_IF_NOISY if context.noisy else _EVEN_INTERACTION
         most = _MOST_SHARE if self._stage < 2 else _MOST_LATE_SHARE
-        return min(max((even / (self._interaction + 1e-9)) ** 3, _LEAST_SHARE), most)
+        share = min(max((even / (self._interaction + 1e-9)) ** 3, _LEAST_SHARE), most)
+        # A stage that the budget cuts short is wasted.
+        return math.inf if share > 1 and lacking > _TIGHT * left else share
 
     def next_orders(
         self, space: ef.Permutation, count: int, context: ef.Context
