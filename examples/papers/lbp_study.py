@@ -13,7 +13,7 @@ from spin_glasses import ALGORITHMS, instances, size_of
 import edaforge as ef
 from edaforge import plots
 from edaforge.comparison import Trial
-from edaforge.comparison.results import kruskal_wallis
+from edaforge.comparison.significance import kruskal_wallis
 from edaforge.plots import canvas
 
 POPULATIONS = (250, 500, 1000, 2000, 5000)
@@ -166,7 +166,8 @@ def _against_ebna(
 
 def _mark(sample: list[float], baseline: list[float]) -> str:
     """A star where Kruskal-Wallis tells the two apart at the paper's level."""
-    return "\\*" if kruskal_wallis([sample, baseline]) < 0.01 else ""
+    p_value = kruskal_wallis({"sample": sample, "baseline": baseline})
+    return "\\*" if p_value < 0.01 else ""
 
 
 def _draw_overview(args: argparse.Namespace) -> None:
