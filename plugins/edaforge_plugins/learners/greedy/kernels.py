@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edaforge.compiled import inline, kernel
+from edaforge_plugins.learners.greedy.gains import MIN_GAIN, Gains, entries, spread_out, wipe
 from edaforge_plugins.learners.greedy.reachability import (
     NONE,
     Graph,
@@ -22,9 +23,6 @@ from edaforge_plugins.learners.greedy.reachability import (
     without_lowest,
 )
 
-#: A smaller gain is rounding noise.
-MIN_GAIN = 1e-7
-
 # A move is one integer, the larger the better: the bits of its float32 gain, then its child and
 # its parent, both counted down from LAST so that the lower number wins a tie.
 LAST = 0xFFFF
@@ -33,17 +31,6 @@ UNKNOWN = 0x7FFFFFFF << 32
 
 # The places in `Search.counters`.
 ASKED, FREE_SLOTS, DELETIONS_LEFT, LISTED = range(4)
-
-
-class Gains(NamedTuple):
-    """Only those that are worthwhile: most moves lose."""
-
-    #: What toggling the arc from each of `parents` gains.
-    parents: np.ndarray
-    values: np.ndarray
-    #: Where the list of each slot starts and ends.
-    starts: np.ndarray
-    ends: np.ndarray
 
 
 class Search(NamedTuple):
@@ -77,15 +64,19 @@ class Search(NamedTuple):
 
 @kernel(_nrt=False)
 def advance(
-    search: Search, places: np.ndarray, values: np.ndarray, limit: int, horizon: int, patience: int
+    search: Search,
+    parents: np.ndarray,
+    values: np.ndarray,
+    lengths: np.ndarray,
+    horizon: int,
+    patience: int,
 ) -> int:
-    """Take the gains last asked for, move on, and ask for about `horizon` more: 0 at the end.
+    """Take the lists last asked for, move on, and ask for about `horizon` more: 0 at the end.
 
-    The worthwhile gains are the `values`, at rising flat `places` of [request, parent].
     Guesses of earlier rounds are made again, and ask for nothing. After `patience` of them, and a
     few more for each new request, it stops guessing.
     """
-    store(search, places, values, limit)
+    store(search, parents, values, lengths)
     counters = search.counters
     counters[ASKED] = guesses = 0
     while counters[ASKED] < horizon and counters[DELETIONS_LEFT] >= 0:
@@ -120,37 +111,16 @@ def advance(
 
 
 @inline
-def store(search: Search, places: np.ndarray, values: np.ndarray, limit: int) -> None:
-    gains, n, listed, answer = search.gains, len(search.slots), search.counters[LISTED], 0
-    for request in range(search.counters[ASKED]):
+def store(search: Search, parents: np.ndarray, values: np.ndarray, lengths: np.ndarray) -> None:
+    gains, listed = search.gains, search.counters[LISTED]
+    copy(parents, gains.parents[listed:])
+    copy(values, gains.values[listed:])
+    for request in range(len(lengths)):
         slot = search.asked_slots[request]
-        may_add = search.sizes[slot] < limit
         gains.starts[slot] = listed
-        while answer < len(places) and places[answer] < (request + 1) * n:
-            parent = places[answer] - request * n
-            gains.parents[listed], gains.values[listed] = parent, values[answer]
-            listed += may_add | contains(search.asked_parents, request, parent)
-            answer += 1
+        listed += lengths[request]
         gains.ends[slot] = listed
     search.counters[LISTED] = listed
-
-
-@inline
-def entries(gains: Gains, slot: int) -> range:
-    return range(np.uint64(gains.starts[slot]), np.uint64(gains.ends[slot]))
-
-
-@inline
-def spread_out(gains: Gains, slot: int, by_parent: np.ndarray) -> None:
-    """Write a slot's gains among zeros, until `wipe` takes them away again."""
-    for entry in entries(gains, slot):
-        by_parent[gains.parents[entry]] = gains.values[entry]
-
-
-@inline
-def wipe(gains: Gains, slot: int, by_parent: np.ndarray) -> None:
-    for entry in entries(gains, slot):
-        by_parent[gains.parents[entry]] = 0
 
 
 @inline

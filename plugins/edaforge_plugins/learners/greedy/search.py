@@ -11,16 +11,12 @@ from edaforge.models.counting import joined
 from edaforge.models.dag import Dag
 from edaforge.models.known_arcs import KnownArcs
 from edaforge.score import Scorer
-from edaforge_plugins.learners.greedy.kernels import (
-    LAST,
-    LISTED,
-    MIN_GAIN,
-    UNKNOWN,
-    Gains,
-    Search,
-    advance,
-)
+from edaforge_plugins.learners.greedy.gains import Gains, list_worthwhile
+from edaforge_plugins.learners.greedy.kernels import LAST, LISTED, UNKNOWN, Search, advance
 from edaforge_plugins.learners.greedy.reachability import NONE, Graph
+
+#: Some children, and the set of each one's parents.
+_Requests = tuple[np.ndarray, np.ndarray]
 
 
 class _Scoring(NamedTuple):
@@ -29,16 +25,8 @@ class _Scoring(NamedTuple):
     scorer: Scorer
     n: int
     limit: int
-    #: For each child, the set of parents whose arcs no move may touch.
-    fixed: np.ndarray | None
-
-
-class _Requests(NamedTuple):
-    """Children with their sets of parents, from request number `first` of a round on."""
-
-    first: int
-    children: np.ndarray
-    parents: np.ndarray
+    #: For each child, the set of parents whose arcs no move may touch. It may have no rows.
+    fixed: np.ndarray
 
 
 def greedy_search(
@@ -52,27 +40,28 @@ def greedy_search(
     """
     backend = context.backend
     search = _start(n)
-    fixed = None if known is None else _take_in(known, search)
+    fixed = search.asked_parents[:0].copy() if known is None else _take_in(known, search)
     # Asking for more gains at once makes fewer rounds, but more of the guesses are wrong.
-    horizon = max(n // (4 if backend.workers <= 2 else 2), backend.workers)
+    horizon = max(n // (4 if backend.workers <= 2 else 2) + 16, backend.workers)
     # A round costs more when it is shared out, so it pays to look further for work.
-    patience = 64 if backend.workers == 1 else 2 * n
+    patience = min(2 * n, 256) if backend.workers == 1 else 2 * n
     asked, seconds_each = n, scorer.seconds
     with backend.share(_Scoring(scorer, n, limit, fixed)) as shared:
         while asked and not context.out_of_time():
             seconds = asked * seconds_each
             blocks = _blocks(search, asked, backend.parts_for(seconds))
             answers = backend.map(_score, shared, blocks, seconds=seconds)
-            all_places, all_values, spent = zip(*answers, strict=True)
-            places, seconds_each = joined(all_places), sum(spent) / asked
-            if search.counters[LISTED] + len(places) > len(search.gains.values):
-                search = _with_room(search, len(places))
-            asked = advance(search, places, joined(all_values), limit, horizon, patience)
+            *lists, spent = zip(*answers, strict=True)
+            parents, values, lengths = map(joined, lists)
+            seconds_each = sum(spent) / asked
+            if search.counters[LISTED] + len(values) > len(search.gains.values):
+                search = _with_room(search, len(values))
+            asked = advance(search, parents, values, lengths, horizon, patience)
     return Dag.from_adjacency(_masks(search.graph.parents, n).T)
 
 
 def _masks(sets: np.ndarray, n: int) -> np.ndarray:
-    return np.unpackbits(sets.view(np.uint8), axis=1, count=n, bitorder="little").view(np.bool_)
+    return np.unpackbits(sets.view(np.uint8), 1, n, "little").view(np.bool_)
 
 
 def _sets(masks: np.ndarray) -> np.ndarray:
@@ -95,29 +84,29 @@ def _take_in(known: KnownArcs, search: Search) -> np.ndarray:
 
 def _blocks(search: Search, asked: int, parts: int) -> list[_Requests]:
     """The requests in parts of about equal work, which grows with the number of parents."""
-    ends = [0, asked]
-    if parts > 1:
-        work = ((search.sizes[search.asked_slots[:asked]] + 1) ** 2 + 1).cumsum()
-        shares = [work[-1] * part / parts for part in range(1, parts)]
-        ends = sorted({*ends, *work.searchsorted(shares, "right").tolist()})
     children, parents = search.asked_children, search.asked_parents
-    return [_Requests(a, children[a:b], parents[a:b]) for a, b in pairwise(ends)]
+    if parts == 1:
+        return [(children[:asked], parents[:asked])]
+    work = ((search.sizes[search.asked_slots[:asked]] + 1) ** 2 + 1).cumsum()
+    shares = [work[-1] * part / parts for part in range(1, parts)]
+    ends = sorted({0, asked, *work.searchsorted(shares, "right").tolist()})
+    return [(children[a:b], parents[a:b]) for a, b in pairwise(ends)]
 
 
-def _score(scoring: _Scoring, requests: _Requests) -> tuple[np.ndarray, np.ndarray, float]:
-    """The places and values of the worthwhile gains, as `advance` takes them, and the seconds."""
-    (scorer, n, limit, fixed), start = scoring, time.perf_counter()
-    parents = _masks(requests.parents, n)
-    gains = np.asarray(scorer.gains(requests.children, parents, limit), np.float32)
-    if gains.shape != parents.shape:
+def _score(
+    scoring: _Scoring, requests: _Requests
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """The three arrays of `list_worthwhile`, and the seconds that they took."""
+    (scorer, n, limit, fixed), (children, sets), start = scoring, requests, time.perf_counter()
+    gains = np.ascontiguousarray(scorer.gains(children, _masks(sets, n), limit), np.float32)
+    if gains.shape != (shape := (len(children), n)):
         raise ef.PluginError(
-            f"{type(scorer).__name__}.gains must have the shape {parents.shape}, not {gains.shape}."
+            f"{type(scorer).__name__}.gains must have the shape {shape}, not {gains.shape}."
         )
-    is_worthwhile = gains > MIN_GAIN
-    if fixed is not None:
-        is_worthwhile &= ~_masks(fixed[requests.children], n)
-    (places,) = is_worthwhile.ravel().nonzero()
-    return places + requests.first * n, gains.take(places), time.perf_counter() - start
+    (parents, values), lengths = _room_for_gains(gains.size), np.empty(len(children), np.int64)
+    fixed = fixed[children] if len(fixed) else fixed
+    count = list_worthwhile(gains, sets, fixed, limit, parents, values, lengths)
+    return parents[:count], values[:count], lengths, time.perf_counter() - start
 
 
 def _with_room(search: Search, count: int) -> Search:

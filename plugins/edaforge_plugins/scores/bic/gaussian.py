@@ -9,6 +9,8 @@ from edaforge.models.covariance import Moments, moments
 from edaforge.score import Scorer
 from edaforge_plugins.scores.bic.gaussian_kernels import VARIANCE_FLOOR, fill_gains
 
+_FEW_PARENTS = 100
+
 
 def gaussian_bic(data: np.ndarray, child: int, parents: tuple[int, ...]) -> float:
     """One variable's term of `BicScore`."""
@@ -31,7 +33,9 @@ class GaussianScorer(Scorer):
 
     def gains(self, children: np.ndarray, parents: np.ndarray, limit: int) -> np.ndarray:
         gains = np.zeros(parents.shape, np.float32)
-        n, most = parents.shape[1], int(parents.sum(axis=1, dtype=np.uint16).max(initial=0))
+        n, most = parents.shape[1], int(np.count_nonzero(parents))
+        if most > _FEW_PARENTS:  # Otherwise that bound on one child's is close enough, and quicker.
+            most = int(parents.sum(axis=1, dtype=np.uint16).max())
         members, scratch = np.empty(n, np.int64), np.empty((2 + most, n + most))
         rows, _, _, correlation = self.moments
         fill_gains(correlation, rows, children, parents, members, scratch, gains)
