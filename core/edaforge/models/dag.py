@@ -95,7 +95,7 @@ class Dag(NamedTuple):
 
     def children(self) -> np.ndarray:
         """The child of each entry of `parents`."""
-        return np.repeat(np.arange(len(self.order)), np.diff(self.offsets))
+        return np.arange(len(self.order)).repeat(self.offsets[1:] - self.offsets[:-1])
 
 
 class DirectedModel(Model):

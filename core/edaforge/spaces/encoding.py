@@ -44,8 +44,11 @@ class Encoding:
         self._relaxation = layout.relaxation() if is_mixed else None
         self._is_relaxed = False
         self._headers: list[str] | None = None
-        #: Whether the solutions can be counted, as categories and rounded reals can.
-        self.is_finite = layout.space.is_finite
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether the solutions can be counted, as categories and rounded reals can."""
+        return self._layout.space.is_finite
 
     @property
     def cardinality(self) -> float:

@@ -157,6 +157,8 @@ class Layout:
 
     def _resolved_conditions(self) -> dict[str, dict[str, list[int]]]:
         parents = {name: self._parents_of(name) for name in self.variables}
+        if len(parents) == 1 and not any(parents.values()):
+            return parents
         try:
             order = list(graphlib.TopologicalSorter(parents).static_order())
         except graphlib.CycleError as error:
