@@ -37,3 +37,12 @@ def test_the_backend_does_not_change_the_samples(count):
         shared = sampler.sample(network, count, 3, ef.Context(network.space, backend=backend))
     assert shared.shape == (count, 40)
     np.testing.assert_array_equal(shared, sampler.sample(network, count, 3))
+
+
+@pytest.mark.parametrize("count", [1, 70, 9000])
+def test_few_rows_and_many_get_the_numbers_of_numpy(count):
+    network = ef.GaussianNetwork(ef.Real(-99, 99, size=1), [[]], [[]], [0.0], [1.0])
+    xs = ef.plugin("pls").sample(network, count, np.random.default_rng(3))
+    stream = np.random.SeedSequence(int(np.random.default_rng(3).integers(2**63)), spawn_key=(0,))
+    expected = np.random.Generator(np.random.SFC64(stream)).standard_normal(count)
+    np.testing.assert_allclose(xs[:, 0], expected, rtol=1e-14)

@@ -3,10 +3,17 @@
 import numpy as np
 
 import edaforge as ef
-from edaforge_plugins.samplers.pls.gaussian_kernels import TILE_ROWS, Network, fill_samples
+from edaforge_plugins.samplers.pls.gaussian_kernels import (
+    TILE_ROWS,
+    Network,
+    fill_normals,
+    fill_samples,
+)
 
 # A block has its own random stream, which takes about as long to set up as 10,000 draws.
 _VALUES_PER_BLOCK = 100_000
+# A kernel draws the same numbers as NumPy in half the time, but is slow to take a generator.
+_FEW_VALUES = 4000
 
 
 def draw_gaussian(
@@ -41,6 +48,11 @@ def _draw_rows(job: tuple[Network, int, int], rows: range) -> np.ndarray:
     samples = np.empty((len(rows), len(network.means)))
     for start in range(0, len(rows), block_rows):
         stream = np.random.SeedSequence(seed, spawn_key=(rows[start],))
+        block = samples[start : start + block_rows]
         generator = np.random.Generator(np.random.SFC64(stream))
-        fill_samples(network, generator, samples[start : start + block_rows])
+        if block.size < _FEW_VALUES:
+            generator.standard_normal(out=block)
+        else:
+            fill_normals(generator, block.reshape(-1))
+        fill_samples(network, block)
     return samples

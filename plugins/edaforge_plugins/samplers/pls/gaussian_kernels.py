@@ -38,19 +38,30 @@ def _add_parents(network: Network, child: int, tile: np.ndarray, total: np.ndarr
             total[row] += weight * tile[parent, row]
 
 
+@kernel(vectorise=False)
+def fill_normals(rng: np.random.Generator, out: np.ndarray) -> None:
+    for index in range(len(out)):
+        out[index] = rng.standard_normal()
+
+
 @kernel
-def fill_samples(network: Network, rng: np.random.Generator, out: np.ndarray) -> None:
-    """Draw each variable's distance from its mean, parents first; then add the mean and clip."""
+def fill_samples(network: Network, out: np.ndarray) -> None:
+    """Turn the standard normal numbers in `out` into samples.
+
+    It finds each variable's distance from its mean, parents first; then adds the mean and clips.
+    """
     count, n = out.shape
     means, low, high = network.means, network.low, network.high
     tile = np.empty((n, TILE_ROWS + 8))  # a stride that is a power of two would thrash the cache
-    total = np.empty(TILE_ROWS)
+    total, normals = np.empty(TILE_ROWS), out.reshape(-1)
     for first in range(0, count, TILE_ROWS):
         rows = count - first if count - first < TILE_ROWS else TILE_ROWS
-        for child in network.order:
-            deviation = network.deviations[child]
-            for row in range(TILE_ROWS):
-                total[row] = deviation * rng.standard_normal() if row < rows else 0.0
+        for place, child in enumerate(network.order):
+            deviation, own = network.deviations[child], normals[first * n + place * rows :]
+            for row in range(rows):
+                total[row] = deviation * own[row]
+            for row in range(rows, TILE_ROWS):
+                total[row] = 0.0
             _add_parents(network, child, tile, total)
             for row in range(TILE_ROWS):
                 tile[child, row] = total[row]
