@@ -192,11 +192,11 @@ def _rehearsed(workers, seed, size):
 
 
 def projection_rows(seed, n, generations):
-    """From CPU times alone, each the best of two runs."""
+    """From CPU times alone."""
     size, title = (n, generations), f"Table 3, n = {n:,}"
     serial = min(_cpu_seconds("serial", seed, size) for _ in range(3))
     for workers in (2, 8, 64):
-        runs = [_rehearsed(workers, seed, size) for _ in range(2)]
+        runs = [_rehearsed(workers, seed, size) for _ in range(2 if workers < 64 else 1)]
         seconds, alone, backend = min(runs, key=lambda run: run[0])
         if workers == 2:
             name, peer = f"{title}: serial fraction", "implied by the paper's 8 processors"
