@@ -3,6 +3,7 @@
 import functools
 import statistics
 import time
+import warnings
 
 import numpy as np
 
@@ -81,7 +82,8 @@ def data(name):
 
 def error_of(model, name):
     train, test = data(name)
-    return 1 - model.fit(*train).score(*test)
+    with warnings.catch_warnings(action="ignore"):  # some settings do not converge
+        return 1 - model.fit(*train).score(*test)
 
 
 def tree(x):

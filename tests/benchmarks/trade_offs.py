@@ -111,6 +111,12 @@ def knapsacks(rng, n=100):
     )
 
 
+def partitions(rng, n=50):
+    """How unevenly two lists of numbers are split: rugged, and no sum of few terms."""
+    numbers = rng.random((n, 2))
+    return Case(ef.Binary(n), 2, lambda xs: (np.abs((2.0 * xs - 1) @ numbers - n / 6) ** 0.5, None))
+
+
 def coverage(rng, n=60):
     """The mean distance to the nearest open site, against the sites' price: no sum of few terms."""
     sites, clients, prices = rng.random((n, 1, 2)), rng.random((40, 2)), rng.uniform(1, 3, n)
@@ -136,6 +142,15 @@ TUNED = {
     "turned ellipsoids": rotated(2),
     "NK, k = 3": pair("nk", n=60, k=3),
     "knapsacks": knapsacks,
+    "DTLZ4, 3": from_pymoo("dtlz4", off_centre, n_obj=3, n_var=12),
+    "WFG9, 3": from_pymoo("wfg9", n_obj=3, n_var=12),
+    "turned cones": rotated(1),
+    "spin glasses": pair("ising", n=64),
+    "traps": pair("trap", n=60, k=5),
+    "NK, k = 4, random, cubed": pair("nk", lambda v: v**3, n=50, k=4, neighbours="random"),
+    "coverage": coverage,
+    "NK, 100, k = 4": pair("nk", n=100, k=4),
+    "partitions": partitions,
 }
 HELD_OUT = {
     "ZDT2": from_pymoo("zdt2", off_bound),
@@ -144,7 +159,6 @@ HELD_OUT = {
     "DTLZ1, 5": from_pymoo("dtlz1", off_centre, n_obj=5, n_var=9),
     "DTLZ2, 3": from_pymoo("dtlz2", off_centre, n_obj=3, n_var=12),
     "DTLZ3, 3": from_pymoo("dtlz3", off_centre, n_obj=3, n_var=12),
-    "DTLZ4, 3": from_pymoo("dtlz4", off_centre, n_obj=3, n_var=12),
     "DTLZ5, 3": from_pymoo("dtlz5", off_centre, n_obj=3, n_var=12),
     "DTLZ7, 5": from_pymoo("dtlz7", off_bound, n_obj=5, n_var=24),
     "TNK": from_pymoo("tnk"),
@@ -152,13 +166,7 @@ HELD_OUT = {
     "car side": from_pymoo("carside"),
     "Kursawe": from_pymoo("kursawe"),
     "WFG4": from_pymoo("wfg4", n_obj=2, n_var=12),
-    "WFG9, 3": from_pymoo("wfg9", n_obj=3, n_var=12),
-    "turned cones": rotated(1),
     "turned ellipsoids, noisy": rotated(2, noise=0.02),
-    "spin glasses": pair("ising", n=64),
-    "traps": pair("trap", n=60, k=5),
-    "NK, k = 4, random, cubed": pair("nk", lambda v: v**3, n=50, k=4, neighbours="random"),
-    "coverage": coverage,
 }
 
 

@@ -8,8 +8,8 @@ _BAYESIAN_LEAD = 100
 def recipe(setting: ef.Setting) -> ef.Recipe:
     """A search that needs nothing but the ranking and, where the space allows, one on models."""
     members = [ef.plugin("front-regions")]
-    if model := _model_for(setting.space):
-        members.append(ef.plugin("front-models", model=model))
+    if _can_be_modelled(setting):
+        members.append(ef.plugin("front-models"))
     if setting.space.domain in ("real", "mixed"):
         members.append(ef.plugin("front-axes"))
     opening = ef.plugin("front-bayesian", lead=_BAYESIAN_LEAD)
@@ -25,12 +25,12 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
     )
 
 
-def _model_for(space: ef.Space) -> str | None:
-    for name in ("sparse-terms", "radial-basis"):
-        if (model := ef.plugin(name)).works_on(space.domain):
-            try:
-                model.check_space(space)
-            except ef.InputError:
-                return None
-            return name
-    return None
+def _can_be_modelled(setting: ef.Setting) -> bool:
+    search = ef.plugin("front-models")
+    if not search.works_on(setting.space.domain):
+        return False
+    try:
+        search.prepare(setting)
+    except ef.InputError:  # too many variables for its model
+        return False
+    return True

@@ -15,10 +15,10 @@ from edaforge_plugins.searches.members import fitted_model
 
 #: Its share of the evaluations, over that of a search without models which gains as often.
 _ADVANTAGE, _LEAST_SHARE = 5.0, 0.01
-#: Its share while a model of the whole space learns from random rows: at first, and once it has
-#: had this many for each variable without much success.
-_LEARNING_SHARES, _ROWS_PER_VARIABLE = (1.5, 0.2), 15
-_LEAST_TRUST, _EXACT = 0.3, 0.98
+#: Its share while a model of the whole space learns from random rows, and once that has had this
+#: many for each variable and still predicts next to nothing.
+_LEARNING_SHARES, _ROWS_PER_VARIABLE, _FAINT_TRUST = (4.0, 0.1), 15, 0.05
+_LEAST_TRUST, _EXACT = 0.15, 0.98
 #: Rounds of breeding on models that are rough, and exact; and for a large proposal, to save time.
 _ROUNDS, _FEWEST_ROUNDS, _LARGE_PROPOSAL = (4, 8), 2, 200
 _FEWEST_CANDIDATES, _CANDIDATES_PER_ROW = 150, 2
@@ -48,6 +48,7 @@ class FrontModels(FrontRegions):
         "_learning_share",
         "_annealed",
         "_next_fit",
+        "_usual_trust",
     )
 
     @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class FrontModels(FrontRegions):
         self._learning_share = _LEARNING_SHARES[0] if self._has_terms else 0.0
         #: The proposals so far for which the models were good enough to anneal.
         self._annealed = self._next_fit = 0
+        self._usual_trust = 0.0
 
     def status(self, context: ef.Context) -> ef.Status:
         share = self._learning_share or _LEAST_SHARE + _ADVANTAGE * self._hit_rate
@@ -98,6 +100,9 @@ class FrontModels(FrontRegions):
         random = self._rows_to_learn_from(models, count, context)
         if len(random) and np.mean(trusts) < _LEAST_TRUST:
             return ef.Proposal(random)
+        if len(random):  # the more often a rough model's rows gain, the fewer are random
+            count = max(int(count * min(_ADVANTAGE * self._hit_rate**2, 0.9)), 2)
+            random = random[count:]
         spreads = np.ptp(outputs, axis=0).clip(1e-150)
         if self._margins.shape != (2, len(spreads)):
             self._margins = np.zeros((2, len(spreads)))
@@ -112,7 +117,7 @@ class FrontModels(FrontRegions):
             context,
         )
         found = solver.best_rows(
-            count // 4 if len(random) else count,
+            count,
             _FEWEST_ROUNDS if count > _LARGE_PROPOSAL else _ROUNDS[is_exact],
             int(self.options.effort * max(_CANDIDATES_PER_ROW * count, _FEWEST_CANDIDATES)) + 1,
             self._seeds(models, pool, spreads, context) if self._has_terms else rows[:0],
@@ -177,8 +182,9 @@ class FrontModels(FrontRegions):
     ) -> np.ndarray:
         learners = [model for model in models if model.is_learning]
         n, trust = context.space.n, max((model.trust for model in learners), default=0.0)
-        is_slow = context.nfev > _ROWS_PER_VARIABLE * n * (1 + 2 * trust)
-        self._learning_share = _LEARNING_SHARES[is_slow] if learners else 0.0
+        self._usual_trust += (trust - self._usual_trust) / 6
+        is_slow = context.nfev > _ROWS_PER_VARIABLE * n and self._usual_trust < _FAINT_TRUST
+        self._learning_share = _LEARNING_SHARES[bool(is_slow)] if learners else 0.0
         return context.space.sample(max(count, n // 4) if learners else 0, context.rng)
 
     def _seeds(
@@ -212,4 +218,6 @@ class FrontModels(FrontRegions):
 
 def usual_model(space: ef.Space) -> ef.FittedModel:
     """The fitted model that suits a space."""
-    return ef.plugin("sparse-terms" if space.domain == "discrete" else "radial-basis")
+    if space.domain != "discrete":
+        return ef.plugin("radial-basis")
+    return ef.plugin("sparse-terms", effort=0.5)  # there are several to fit
