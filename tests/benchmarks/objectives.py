@@ -12,7 +12,7 @@ from tests.benchmarks import trade_offs
 from tests.benchmarks.harness import Row
 
 PEERS_BUDGET, OUR_BUDGET, TRIALS = 12_000, 4000, 200
-TIMED = ("ZDT2", "DTLZ2, 3", "DTLZ2, 5", "truss", "spin glasses", "knapsacks", "coverage")
+TIMED = ("ZDT2", "DTLZ2, 3", "DTLZ2, 5", "truss", "spin glasses", "knapsacks", "partitions")
 
 
 def timed(call, *arguments, **keywords):

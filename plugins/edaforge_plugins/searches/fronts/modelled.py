@@ -17,7 +17,7 @@ from edaforge_plugins.searches.members import fitted_model
 _ADVANTAGE, _LEAST_SHARE = 5.0, 0.01
 #: Its share while a model of the whole space learns from random rows, and once that has had this
 #: many for each variable and still predicts next to nothing.
-_LEARNING_SHARES, _ROWS_PER_VARIABLE, _FAINT_TRUST = (4.0, 0.1), 15, 0.05
+_LEARNING_SHARES, _ROWS_PER_VARIABLE, _FAINT_TRUST = (30.0, 0.1), 20, 0.02
 _LEAST_TRUST, _EXACT = 0.15, 0.98
 #: Rounds of breeding on models that are rough, and exact; and for a large proposal, to save time.
 _ROUNDS, _FEWEST_ROUNDS, _LARGE_PROPOSAL = (4, 8), 2, 200
@@ -101,7 +101,7 @@ class FrontModels(FrontRegions):
         if len(random) and np.mean(trusts) < _LEAST_TRUST:
             return ef.Proposal(random)
         if len(random):  # the more often a rough model's rows gain, the fewer are random
-            count = max(int(count * min(_ADVANTAGE * self._hit_rate**2, 0.9)), 2)
+            count = max(int(count * min(_ADVANTAGE * self._hit_rate**2, 0.9)), count // 16, 2)
             random = random[count:]
         spreads = np.ptp(outputs, axis=0).clip(1e-150)
         if self._margins.shape != (2, len(spreads)):
@@ -197,7 +197,7 @@ class FrontModels(FrontRegions):
         if isinstance(pool.breeder, CategoryBreeder):
             pool.breeder.links = links_of(terms[: context.objectives])
         self._annealed = 1 if self._learning_share else self._annealed + 1
-        if context.rng.random() * self._annealed > (0.25 if self._learning_share else 5):
+        if context.rng.random() * self._annealed > (0.5 if self._learning_share else 5):
             return pool.members.x[:0]
         # Terms may be on another scale than their output.
         sample = context.space.sample(32, context.rng)
