@@ -16,7 +16,7 @@ optuna.logging.set_verbosity(optuna.logging.ERROR)
 class TestOptunasOwnSuite(
     pytest_samplers.BasicSamplerTestCase,
     pytest_samplers.RelativeSamplerTestCase,
-    pytest_samplers.SingleOnlySamplerTestCase,
+    pytest_samplers.MultiObjectiveSamplerTestCase,
 ):
     @pytest.fixture
     def sampler(self):
