@@ -113,7 +113,8 @@ class Choice(Variable):
     @functools.cached_property
     def _by_text(self) -> dict[str, Any]:
         printed = {str(value): value for value in reversed(self.values)}
-        return printed | dict(zip(map(str, self.written), self.values, strict=True))
+        stripped = {text.strip(): value for text, value in printed.items()}
+        return stripped | printed | dict(zip(map(str, self.written), self.values, strict=True))
 
     def levels_of(self, values: Any, discrete: bool, what: str) -> list[int]:
         """A list is several values and a tuple is one, unless only the other reading fits."""

@@ -103,7 +103,8 @@ def read_table(path: Path, encoding: Encoding) -> tuple[Columns, ReadNumber]:
     texts = [cell for column in columns.values() for cell in column]
     if any("\ufffd" in text for text in [*header, *texts]):
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.")
-    return columns, _number_reader(texts, separator, path)
+    labels = {choice for choice in encoding.choices() if isinstance(choice, str)}  # as "64,32"
+    return columns, _number_reader((t for t in texts if t not in labels), separator, path)
 
 
 def _rows(lines: Sequence[str], separator: str) -> Any:

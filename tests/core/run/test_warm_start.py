@@ -193,3 +193,17 @@ def test_the_command_line_and_a_config_file_start_warm(cli, tmp_path):
     write_table(second.evaluations, text := io.StringIO())
     rows = csv.DictReader(io.StringIO(text.getvalue()))
     assert [float(row["value"]) for row in rows] == second.evaluations.values.tolist()
+
+
+@pytest.mark.parametrize(
+    ("labels", "form"),
+    [(["64,32", "8", " a"], {}), (["1.0", "2.5"], {"sep": ";", "decimal": ","})],
+)
+def test_labels_that_look_like_numbers_do_not_decide_the_decimal_mark(labels, form, tmp_path):
+    space = {"label": ef.Choice(labels), "share": ef.Real(0, 1)}
+    keywords = UMDA | {"max_evaluations": 20}
+    first = ef.minimize(lambda x: x["share"], space, **keywords)
+    first.evaluations.to_pandas().to_csv(tmp_path / "table.csv", **form)
+    keywords |= {"warm_start": tmp_path / "table.csv", "max_evaluations": 1}
+    second = ef.minimize(lambda x: x["share"], space, **keywords)
+    assert second.x == first.x and not second.remarks
