@@ -199,3 +199,25 @@ def test_many_in_flight_and_an_exact_resume(space, tmp_path):
 def test_they_take_nothing_from_a_run_without_constraints(space):
     result = ef.minimize(lambda x: rough(x).value, space, max_evaluations=200, population=8, rng=0)
     assert not any(name.startswith("constrained") for name in result.evaluations.to_pandas().source)
+
+
+def test_a_descent_on_many_reals_finds_the_nearest_point_of_a_sphere_and_a_half_space():
+    n = 120
+    aim = np.sin(np.arange(n)) + 1
+
+    def objective(x):
+        return ef.Outcome((x - aim) @ (x - aim), constraints=[x.sum()], equalities=[x @ x - 4])
+
+    result = ef.minimize(objective, ef.Real(-2, 2, size=n), max_evaluations=12 * n, rng=0)
+    centred = aim - aim.mean()
+    assert result.feasible
+    assert result.x == pytest.approx(2 * centred / np.linalg.norm(centred), abs=1e-3)
+
+
+def test_the_gaussian_goes_on_when_it_finishes_behind_another_search():
+    def objective(x):
+        return np.abs(x[1:] - 0.6 * x[:-1] - 0.3).sum() + np.sin(x @ np.sqrt([2, 3, 4, 5]))
+
+    whole = LinearConstraint(np.ones(4), 1, 1, keep_feasible=True)
+    result = ef.minimize(objective, [(0, 1)] * 4, constraints=whole, max_evaluations=2000, rng=1)
+    assert result.feasible and result.nfev == 2000

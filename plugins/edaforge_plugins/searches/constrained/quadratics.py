@@ -12,6 +12,9 @@ from edaforge_plugins.searches.constrained.chart import Chart
 _SLACK = 1e-9
 _WHOLE = 1e-6
 _KNOWN_WEIGHT = 100.0
+#: The work of SLSQP grows as the cube of the coordinates. With more, L-BFGS-B takes its place.
+_MOST_FOR_SLSQP = 80
+_MULTIPLIER_ROUNDS, _FIRST_PENALTY = 8, 3.0
 
 
 class Quadratics:
@@ -157,13 +160,14 @@ def _judged(models: Quadratics, step: np.ndarray) -> Solution:
 
 
 class _Program:
-    """The models on the coordinates that may move, in the form that SLSQP takes."""
+    """The models on the coordinates that may move, in the form that SciPy takes."""
 
     def __init__(
         self, models: Quadratics, low: np.ndarray, high: np.ndarray, start: np.ndarray
     ) -> None:
         self._models, self._free, self._start = models, high > low, start
         self._bounds = np.column_stack((low, high))[self._free]
+        self._is_large = len(self._bounds) > _MOST_FOR_SLSQP
         self._matters = models.could_bind(low, high)
         self._last: tuple[bytes, np.ndarray, np.ndarray] | None = None
 
@@ -188,10 +192,11 @@ class _Program:
             function,
             start,
             jac=True,
-            method="SLSQP",
+            method="L-BFGS-B" if self._is_large else "SLSQP",
             bounds=self._bounds,
             constraints=constraints,
-            options={"ftol": tolerance, "maxiter": min(25 + 2 * len(start), 60)},
+            tol=tolerance,
+            options={"maxiter": min(25 + 2 * len(start), 60)},
         )
         return self._whole_step(found.x if np.isfinite(found.x).all() else start)
 
@@ -210,6 +215,8 @@ class _Program:
     def least_cost(self) -> np.ndarray:
         from scipy.linalg import qr
 
+        if self._is_large:
+            return self._least_cost_by_multipliers()
         equal = self._models.equal
         inequalities, equalities = (1 + np.flatnonzero(self._matters & k) for k in (~equal, equal))
         if len(equalities):  # SLSQP refuses those that follow from the others
@@ -231,3 +238,26 @@ class _Program:
             return values[0], slopes[0].copy()
 
         return self._minimum(cost, constraints, 1e-11)
+
+    def _least_cost_by_multipliers(self) -> np.ndarray:
+        """The augmented Lagrangian method. Its step may miss the constraints by a little."""
+        floors = np.where(self._models.equal, -np.inf, 0.0)
+        multipliers, penalty, last_miss = np.zeros(len(floors)), _FIRST_PENALTY, np.inf
+
+        def pulls(values: np.ndarray) -> np.ndarray:
+            return np.maximum(multipliers + penalty * values[1:], floors)
+
+        def lagrangian(moved: np.ndarray) -> tuple[float, np.ndarray]:
+            values, slopes = self._at(moved)
+            pull = pulls(values)
+            added = (pull - multipliers) @ (pull + multipliers) / (2 * penalty)
+            return values[0] + added, slopes[0] + pull @ slopes[1:]
+
+        for _ in range(_MULTIPLIER_ROUNDS):
+            self._start = self._minimum(lagrangian, [], 1e-11)
+            pull = pulls(self._at(self._start[self._free])[0])
+            if (miss := np.abs(pull - multipliers).max(initial=0) / penalty) < 1e-6:
+                break
+            penalty *= 10 if miss > last_miss / 4 else 1
+            multipliers, last_miss = pull, miss
+        return self._start

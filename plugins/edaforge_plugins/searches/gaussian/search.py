@@ -352,6 +352,8 @@ def _has_lead(context: ef.Context) -> bool:
 
 def _is_polished(context: ef.Context) -> bool:
     """Whether the best rows differ by no more than rounding, and not only as a plateau's do."""
+    if not len(context.journal):  # an outer search may show it none
+        return False
     best = context.journal.best(10)
     spread = float(best.cost[-1]) - float(best.cost[0])
     return not best.violation.any() and 0 < spread < 1e-13 * abs(best.cost[0])
