@@ -15,6 +15,13 @@ PYTHON = [sys.executable, "-c"]
 SMALL = ["--generations", "5", "--population", "200", "--seed", "1"]
 PAPER_OPTIMA = {"paper_1": 136, "paper_2": 142, "paper_3": 142, "paper_4": 138}
 PAPER_RUN = "--plugin bic --plugin pls --population 5000 --generations 250 --seed 1 --json"
+
+
+def long_run(value, space):
+    call = f"ef.minimize(lambda x: {value}, {space}, max_evaluations=20_000, rng=1)"
+    return [*PYTHON, f"import edaforge as ef, numpy as np; {call}"]
+
+
 RUNS = {
     "ebna-bic": [*COMMAND, "--plugin", "ising", "--algorithm", "ebna-bic", *SMALL],
     "ebna-lbp": [*COMMAND, "--plugin", "ising", "--algorithm", "ebna-lbp", *SMALL],
@@ -35,6 +42,15 @@ RUNS = {
         *PYTHON,
         "import edaforge as ef; ef.minimize(lambda x: x @ x, [(-5, 5)] * 10, target=1e-8, rng=1)",
     ],
+    "auto, 20,000 evaluations of a tour": long_run(
+        "abs(np.diff(np.sin(x))).sum()", "ef.Permutation(30)"
+    ),
+    "auto, 20,000 evaluations of constrained bits": long_run(
+        "ef.Outcome(-(x[1:] != x[:-1]).sum(), constraints=[x @ range(60) - 500])", "ef.Binary(60)"
+    ),
+    "auto, 20,000 evaluations of two objectives of bits": long_run(
+        "[(x[1:] != x[:-1]).sum(), x @ np.sin(range(60))]", "ef.Binary(60), objectives=2"
+    ),
 }
 
 

@@ -20,6 +20,7 @@ Run = Callable[[], object]
 _SHORT: dict[str, Any] = {"population": 60, "generations": 3, "max_evaluations": 300}
 # Searches have phases, and the default algorithm starts some only when others have had their turn.
 _LONG: dict[str, Any] = {"max_evaluations": 2500}
+_FRONT: dict[str, Any] = {"population": 30, "max_evaluations": 300}
 
 
 def rehearsals(names: Sequence[str]) -> dict[str, Callable[[], bool]]:
@@ -68,6 +69,9 @@ def _runs_of(item: Registered) -> Iterator[Run]:
         for space in _spaces():
             search = functools.partial(_search, space=space, direction="minimize", **settings)
             yield functools.partial(search, _pairs)
+            if item.kind in ("algorithm", "search") or plugin.several_objectives:
+                # Two objectives need no kernel that three do not.
+                yield functools.partial(search, _opposed, objectives=3, **_FRONT)
             if is_default:
                 yield functools.partial(search, _rugged)
                 yield functools.partial(search, _pairs, noisy=True, max_evaluations=300)
@@ -131,6 +135,10 @@ def _pairs(x: Any) -> float:
 
 def _constrained(x: Any) -> ef.Outcome:
     return ef.Outcome(_pairs(x), constraints=[2 - _numbers(x)[::2].sum()])
+
+
+def _opposed(x: Any) -> list[float]:
+    return [_pairs(_numbers(x) - shift) for shift in (-1, 0, 1)]
 
 
 def _rugged(x: Any) -> float:
