@@ -130,3 +130,10 @@ def test_a_budget_that_barely_holds_a_fit_is_enough():
     problem = ef.plugin("tsp", n=60)
     settings = {"vectorized": True, "max_evaluations": 2300, "rng": 0}
     assert ef.minimize(problem.evaluate, problem.space, **settings).model.trust == 1
+
+
+def test_several_objectives():
+    result = ef.minimize(
+        lambda x: (x[0], 4 - x[0] + x[1:3].argmax()), ef.Permutation(5), objectives=2, rng=0
+    )
+    assert set(map(tuple, result.fun.tolist())) == {(first, 4 - first) for first in range(5)}
