@@ -36,7 +36,8 @@ def tour(
     path = points[np.append(order, order[0])]
     ax.plot(*path.T, color=canvas.BLUE, linewidth=weight, rasterized=is_large)
     if not is_large:
-        ax.scatter(*points.T, s=6 * weight**2, color=canvas.INK, linewidths=0, zorder=3)
+        x, y = points.T
+        ax.scatter(x, y, s=6 * weight**2, color=canvas.INK, linewidths=0, zorder=3)
     for item, point in enumerate(points if len(order) <= _MOST_NUMBERED else ()):
         ax.annotate(str(item), point, (3, 3), textcoords="offset points", size="x-small")
     ax.set_aspect("equal", adjustable="datalim")
