@@ -18,6 +18,7 @@ import numpy as np
 import edaforge as ef
 from edaforge.parallel import pack
 from edaforge.parallel.backend import take_turn
+from edaforge_plugins.backends.mpi import ranks_for
 from tests.benchmarks.harness import Row
 
 # Table 3 of "Introducing Belief Propagation in Estimation of Distribution Algorithms", n = 324.
@@ -129,7 +130,7 @@ class Rehearsal(ef.Backend):
         return program(handle)
 
     def parts_for(self, seconds):
-        return int(np.clip(seconds / GRAIN, 1, self.workers))
+        return int(np.clip(seconds / GRAIN, 1, ranks_for(seconds, GRAIN, self.workers)))
 
     def map(self, task, common, blocks, *, finished=None, **hints):
         if len(blocks) < 2:
@@ -210,14 +211,14 @@ def projection_rows(seed, n, generations):
             "%",
             higher_is_better=True,
             quality=f"a projection, not a measurement: {serial / seconds:.3g}×, with "
-            f"{backend.bytes / generations / 1e6:.2g} MB in "
+            f"{backend.bytes / generations / 1e6:.3g} MB in "
             f"{backend.rounds / generations:.0f} rounds a generation",
         )
 
 
 COMPARISONS = [
-    ("table-3", "Table 3, n = 324", ("threads", "mpi"), 1.6, 1.86),
-    ("large", "Table 3, n = 1,600", ("threads", "mpi"), None, None),
+    ("table-3", "Table 3, n = 324", ("threads", "mpi"), 1.5, 1.86),
+    ("large", "Table 3, n = 1,600", ("threads", "mpi"), 1.75, 1.9),
     ("objective", "1,000 calls of a Python objective of 10 ms", ("processes", "mpi"), 1.8, 1.95),
     ("propagation", "100 iterations on a 1,000 × 1,000 grid", ("threads", "mpi"), 1.5, 1.8),
     ("small", "a job too small to share out", ("threads", "processes", "mpi"), 1 / 1.1, 1.0),

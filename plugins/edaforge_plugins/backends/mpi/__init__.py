@@ -1,5 +1,6 @@
 """MPI ranks, each with its own threads: the two-level design of Mendiburu and others."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,6 +28,14 @@ from edaforge_plugins.backends.mpi.world import MANAGER, warn_of_binding, world
 
 _GRAIN_ON_ONE_HOST = 1e-4
 _GRAIN_ACROSS_HOSTS = 5e-4
+# What the manager spends on each rank in a round, in grains.
+_COST_OF_A_RANK = 0.4
+
+
+def ranks_for(seconds: float, grain: float, most: int) -> int:
+    """How many ranks end this work soonest: r of them take seconds / r + r * the cost of one."""
+    best = math.sqrt(seconds / (_COST_OF_A_RANK * grain)) if grain else math.inf
+    return max(round(min(best, most)), 1)
 
 
 class Mpi(ParallelBackend):
@@ -82,7 +91,8 @@ class Mpi(ParallelBackend):
         return ThreadStream(threads, grain, task, common.value) if threads.size > 1 else None
 
     def parts_for(self, seconds: float) -> int:
-        ranks = 1 if self._manager is None else self._world.size
+        size = 1 if self._manager is None else self._world.size
+        ranks = ranks_for(seconds, self.grain, size)
         return min(super().parts_for(seconds), ranks * self._local.threads_for(interpreted=False))
 
     @contextmanager
