@@ -64,6 +64,9 @@ def _runs_of(item: Registered) -> Iterator[Run]:
                 yield functools.partial(_learn_from_many_rows, plugin, space)
         limits = _LONG if is_default or item.kind == "search" else _SHORT
         settings = {"plugins": with_partners(plugin), **limits}
+        if item.kind == "sampler":  # Many rows may be drawn in another way than few.
+            many = {"plugins": settings["plugins"], "population": 1000, "generations": 1}
+            yield functools.partial(_search, _pairs, space=ef.Real(-1, 1, size=6), **many)
         for states in 2, 3, 300:
             yield functools.partial(_search, _Summed(states), **settings)
         for space in _spaces():

@@ -44,7 +44,8 @@ def pack_states(
 def _pack(layout: tuple[np.ndarray, bool], rows: np.ndarray) -> np.ndarray:
     first, binary = layout
     bits = np.empty((first[-1], -(-len(rows) // 64)), np.uint64)
-    pack_rows(rows, first, binary, np.empty(len(bits), np.uint64), bits)
+    words, octets = np.empty(len(bits), np.uint64), np.zeros(rows.shape[1], np.uint8)
+    pack_rows(rows, first, binary, words, octets, bits)
     return bits
 
 

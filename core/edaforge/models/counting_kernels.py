@@ -16,9 +16,17 @@ class StateBits(NamedTuple):
 
 @kernel(_nrt=False)
 def pack_rows(
-    data: np.ndarray, first: np.ndarray, binary: bool, words: np.ndarray, bits: np.ndarray
+    data: np.ndarray,
+    first: np.ndarray,
+    binary: bool,
+    words: np.ndarray,
+    octets: np.ndarray,
+    bits: np.ndarray,
 ) -> None:
-    """Fill `bits`, which has a column for every 64 rows of `data`. `words` is room for one."""
+    """Fill `bits`, which has a column for every 64 rows of `data`. `words` is room for one.
+
+    Bits are first gathered in `octets`, which start at 0: a vector holds eight times as many.
+    """
     rows, n = data.shape
     for word in range(bits.shape[1]):
         for column in range(len(words)):
@@ -28,8 +36,13 @@ def pack_rows(
             position = np.uint64(row & 63)
             present |= np.uint64(1) << position
             if binary:
+                digit = np.uint8(1 << (row & 7))
                 for variable in range(n):
-                    words[variable] |= np.uint64(data[row, variable]) << position
+                    octets[variable] |= digit if data[row, variable] else np.uint8(0)
+                if row & 7 == 7 or row == rows - 1:
+                    for variable in range(n):
+                        words[variable] |= np.uint64(octets[variable]) << np.uint64(row & 56)
+                        octets[variable] = 0
             else:
                 for variable in range(n):
                     holder = np.uint64(first[variable] + data[row, variable])
