@@ -7,18 +7,21 @@ from edaforge_plugins.algorithms import auto_constrained
 
 _MOST_FOR_BIC = 2048  # its first scoring alone grows as n²
 _MOST_VALUES = 1 << 26  # in a first population
+#: The EDA's kernels double a first run's wait, and it seldom gains anything sooner.
+_EARLIEST_EDA = 50_000
 
 
 def recipe(setting: ef.Setting) -> ef.Recipe:
     """A tabu walk, a search on a fitted model, linkage mixing and a Bayesian-network EDA."""
     space: Any = setting.space
     sweep = ef.Sweep.length(space)
+    eda_delay = max(200 * sweep, 0 if setting.population else _EARLIEST_EDA)
     members = [
         # Each search, its share, and the evaluations after which it joins.
         (ef.plugin("tabu-walk"), 1.0, 0),
         *([(ef.plugin("fitted-search"), 1.0, 0)] if _can_be_modelled(space) else []),
         (ef.plugin("restarting", search="linkage-mixing", patience=0), 1.0, 40 * sweep),
-        (ef.plugin("restarting", search=_network_eda(space)), 0.15, 200 * sweep),
+        (ef.plugin("restarting", search=_network_eda(space)), 0.15, eda_delay),
     ]
     if (opening := ef.plugin("bayesian-optimisation")).takes_part(setting):
         members.insert(0, (opening, 1.0, 0))

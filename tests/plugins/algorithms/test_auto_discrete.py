@@ -111,6 +111,14 @@ def test_a_knapsack_is_filled_as_dynamic_programming_fills_it():
     assert weights @ result.x <= 70
 
 
+def test_the_eda_joins_only_a_long_run():
+    weights, space = rng(5).random(30) * 1e4, ef.Binary(30)
+    result = ef.minimize(
+        lambda xs: np.sin(xs @ weights), space, vectorized=True, max_evaluations=53_000, rng=1
+    )
+    assert 50_000 <= (result.evaluations.to_pandas()["source"] == "eda").idxmax() < 53_000
+
+
 def test_without_structure_the_budget_goes_elsewhere():
     hashed = lambda x: int.from_bytes(hashlib.blake2s(x, digest_size=4).digest())  # noqa: E731
     result = ef.minimize(hashed, ef.Binary(30), max_evaluations=12_000, rng=1)
