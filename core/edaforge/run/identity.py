@@ -46,6 +46,7 @@ def identity_of(optimizer: Optimizer) -> dict[str, Any]:
         "resolved": [_stored_record(part) for part in optimizer.composition.plugins],
         "sources": list(dict.fromkeys(registry().sources)),
         "planned_evaluations": optimizer.setting.max_evaluations,
+        "planned_time": optimizer.setting.max_time,
         **optimizer.started_from,
         "interactions": problem.interactions() if problem else None,
     }

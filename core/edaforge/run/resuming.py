@@ -112,8 +112,9 @@ class Checkpoint:
             "direction": self.identity["direction"],
             "domain": self.identity["domain"] if self.record.snapshot else None,
             "rng": settings["seed"],
-            # An algorithm may have chosen its parts by the first budget.
+            # An algorithm may have chosen its parts by the first limits.
             "max_evaluations": self.identity["planned_evaluations"],
+            "max_time": self.identity.get("planned_time"),  # which format 1 lacks
         }
 
     def _limits(self, new: dict[str, Any], optimizer: Optimizer) -> dict[str, Any]:

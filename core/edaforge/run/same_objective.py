@@ -88,8 +88,8 @@ class Baseline:
             second = self._figures_of(measured := measure(self.row))
             is_steady = self._are_close(first, second)
             if is_noisy and self.noise is not None:
-                gap = np.minimum(abs(first - self.figures), abs(second - self.figures))
-                doubt = np.maximum(_DEVIATIONS * self.noise, abs(first - second)[self._values])
+                gap = np.minimum(_gaps(first, self.figures), _gaps(second, self.figures))
+                doubt = np.maximum(_DEVIATIONS * self.noise, _gaps(first, second)[self._values])
                 is_steady[self._values] = gap[self._values] > doubt
             differs &= is_steady
         if differs.any():
@@ -133,7 +133,7 @@ class Baseline:
     def _differences(self, figures: np.ndarray) -> np.ndarray:
         differs, values = ~self._are_close(figures, self.figures), self._values
         noise = 0.0 if self.noise is None else self.noise
-        differs[values] &= ~(abs(figures[values] - self.figures[values]) <= _DEVIATIONS * noise)
+        differs[values] &= ~(_gaps(figures, self.figures)[values] <= _DEVIATIONS * noise)
         return differs
 
     def _are_close(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -152,3 +152,8 @@ class Baseline:
             f"Cannot resume: the {what} changed. The stored best solution had the {figure} "
             f"{self.figures[place]:.10g}, and now has {now[place]:.10g}. {ADVICE}"
         )
+
+
+def _gaps(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Equal infinities are 0 apart."""
+    return np.abs(np.subtract(one, other, out=np.zeros(len(one)), where=one != other))

@@ -228,3 +228,19 @@ def test_runs_killed_at_random_moments_resume_to_the_unbroken_result(run, cli, t
         words = ["--resume", "broken"]
     assert reached[0] < 150 and cli(*words).status == 0
     assert same_course(ef.load_run("broken").result, ef.load_run("whole").result)
+
+
+def test_a_run_keeps_the_searches_that_its_time_limit_chose(tmp_path):
+    box, folder = [(-1, 2)] * 3, tmp_path / "run"
+    keywords = {"max_time": 100, "rng": 1}
+    ef.minimize(value, box, callback=lambda now: now.nfev > 20, output=folder, **keywords)
+    resumed = ef.minimize(value, resume=folder, callback=lambda now: now.nfev > 80)
+    whole = ef.minimize(value, box, callback=lambda now: now.nfev > 80, **keywords)
+    assert not resumed.remarks and same_course(resumed, whole)
+    assert not ef.minimize(value, resume=folder, max_time=1000, max_evaluations=150).remarks
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_run_whose_best_is_infinite_resumes(tmp_path):
+    ef.minimize(lambda x: np.inf, BITS, generations=1, output=tmp_path / "run", **SETTINGS)
+    assert ef.minimize(lambda x: 2 * np.inf, resume=tmp_path / "run", generations=2).nit == 2
