@@ -95,6 +95,9 @@ class FrontRace:
 
     def nominate(self, offspring: Population, max_evaluations: int | None = None) -> None:
         """Enter the best offspring in place of the weakest contenders, as repeats allow."""
+        if (offspring.violation == 0).any() and self._contenders.violation.all():
+            # It may be the only feasible one.
+            self._credit = max(self._credit, _REPEATS_PER_NOMINEE)
         allowed, known = self._credit // _REPEATS_PER_NOMINEE, len(self)
         if not allowed or not len(offspring):
             return

@@ -134,6 +134,8 @@ class Race:
 
     def nominate(self, offspring: Population) -> None:
         """Enter the best offspring in place of the weakest contenders, as repeats allow."""
+        if (offspring.violation == 0).any() and all(each.standing for each in self._contenders):
+            self._credit = max(self._credit, REPEATS_PER_NOMINEE)  # it may be the only feasible one
         for row in offspring.order()[: CONTENDERS // 2]:
             x = offspring.x[row]
             if self._credit < REPEATS_PER_NOMINEE:
