@@ -51,6 +51,9 @@ def _on_black_box(space: ef.Space) -> list[Member]:
             members.append((ef.plugin("fitted-orders", order=index), 1, int(delay)))
     if isinstance(space, ef.Product):
         members.append((ef.plugin("neighbour-walk"), 0.15, 0))
+        # No random move of a real meets an equality. This sits out until there are constraints.
+        if not space.is_finite and (descent := ef.plugin("constrained-descent")).can_take(space):
+            members.append((descent, 1, 0))
     elif space.n <= _MOST_FOR_HISTOGRAMS:
         eda = ef.Eda(
             steps=histogram_steps("edge-histogram", 3), population=population_for(space, 2)

@@ -24,7 +24,7 @@ class SecantQuadratic(ef.FittedModel):
     """
 
     name = "secant-quadratic"
-    domains = ("real", "mixed", "discrete")
+    domains = ("real", "mixed", "discrete", "product")
     companions = ("constrained-descent",)
     remembers = (
         *("trust", "_scale", "_centre", "_value", "_slope", "_hessian"),

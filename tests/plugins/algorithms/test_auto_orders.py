@@ -137,3 +137,22 @@ def test_several_objectives():
         lambda x: (x[0], 4 - x[0] + x[1:3].argmax()), ef.Permutation(5), objectives=2, rng=0
     )
     assert set(map(tuple, result.fun.tolist())) == {(first, 4 - first) for first in range(5)}
+
+
+def test_reals_beside_an_order_meet_an_equality_that_depends_on_it(tmp_path):
+    def plan(x):
+        order, shares = x["order"], x["shares"]
+        cost = C[range(4), order].sum() / 100 + shares @ shares
+        return ef.Outcome(cost, equalities=[shares.sum() - 1 - order[0] / 4])
+
+    space = {"order": ef.Permutation(4), "shares": ef.Real(0, 3, size=2)}
+    least = min(
+        C[range(4), order].sum() / 100 + (1 + order[0] / 4) ** 2 / 2
+        for order in itertools.permutations(range(4))
+    )
+    keywords = {"max_evaluations": 400, "rng": 1}
+    result = ef.minimize(plan, space, **keywords)
+    assert result.feasible and result.fun == pytest.approx(least, abs=1e-4)
+    ef.minimize(plan, space, callback=lambda now: now.nfev > 100, output=tmp_path, **keywords)
+    resumed = ef.minimize(plan, resume=tmp_path)
+    assert np.array_equal(resumed.evaluations.values, result.evaluations.values)

@@ -17,7 +17,11 @@ MOST_COORDINATES, _MOST_CELLS = 300, 1 << 25
 _SPACINGS = (1e-6, 1e-2)
 #: The chance that a fresh start is the best row with two variables drawn anew.
 _HOP = 0.5
+#: The chance, beside an order, that it is a row with another order.
+_OTHER_REST = 0.8
 _SHARE, _PATIENCE = 16.0, 40
+#: Beside an order: its share while it gains, and the latest rows among which it looks for a start.
+_SHARE_BESIDE_OTHERS, _RECENT_ROWS = 1.0, 200
 
 
 class ConstrainedDescent(ModellingSearch):
@@ -27,13 +31,16 @@ class ConstrainedDescent(ModellingSearch):
     at random or, with whole numbers and choices, one change away from the best. In a portfolio
     its first descent goes first. It asks for less the longer it gains nothing, and for much less
     where its models fail, as they do on noise and steps.
+
+    Beside an order or a plugin's space it moves only the numbers and choices. The rest stays as
+    it is in the best row, or in a cheaper one that breaks a constraint which the numbers may mend.
     """
 
     name = "constrained-descent"
-    domains = ("real", "mixed", "discrete")
+    domains = ("real", "mixed", "discrete", "product")
     remembers: ClassVar[tuple[str, ...]] = (
         *ModellingSearch.remembers,
-        *("_descent", "_is_pending", "_descents", "_stuck", "_idle", "_seen_best"),
+        *("_descent", "_is_pending", "_descents", "_stuck", "_idle", "_seen_best", "_rest"),
     )
 
     @dataclass(frozen=True)
@@ -55,14 +62,19 @@ class ConstrainedDescent(ModellingSearch):
         self._idle = 0
         #: The run's best row when the last descent ended.
         self._seen_best: ef.Population | None = None
+        #: The columns that are no numbers or choices, as the descent holds them.
+        self._rest = np.empty(0)
 
     def prepare(self, setting: ef.Setting) -> None:
         self.check_space(setting.space)
         super().prepare(setting)
-        self._chart = Chart(setting.space, setting.linear)
+        numbers = _numbers_of(setting.space)
+        self._chart, self._width = Chart(numbers, setting.linear), numbers.n
 
     def check_space(self, space: Any) -> None:
-        if Chart.size(space) > MOST_COORDINATES:
+        if not self.works_on((numbers := _numbers_of(space)).domain):
+            raise ef.InputError(f"'{self.name}' needs numbers or choices among the variables.")
+        if Chart.size(numbers) > MOST_COORDINATES:
             raise ef.InputError(
                 f"'{self.name}' takes up to {MOST_COORDINATES} variables, where a choice of k "
                 "values counts as k - 1. 'constrained-gaussian' and 'constrained-walk' take more."
@@ -76,7 +88,8 @@ class ConstrainedDescent(ModellingSearch):
             return SITTING_OUT
         if not self._descents and self._idle < _PATIENCE * (n + 1):
             return ef.Status(waiting=self._is_pending, urgent=True, share=math.inf, leads=True)
-        share = _SHARE / 4 ** min(self._stuck, 4) / (1 + self._idle / (_PATIENCE * (n + 1)))
+        most = _SHARE_BESIDE_OTHERS if len(self._rest) else _SHARE
+        share = most / 4 ** min(self._stuck, 4) / (1 + self._idle / (_PATIENCE * (n + 1)))
         return ef.Status(waiting=self._is_pending, share=share)
 
     def ask(self, count: int, context: ef.Context) -> ef.Proposal:
@@ -89,9 +102,16 @@ class ConstrainedDescent(ModellingSearch):
             self._descent = self._new_descent(context)
         descent, chart = self._descent, self._chart
         if descent.trial is not None:
-            return ef.Proposal(chart.rows(descent.trial.point[None]), "trial")
+            return ef.Proposal(self._rows(descent.trial.point[None]), "trial")
         tools = Tools(chart, self.outputs, self.models, context) if self.models else None
-        return ef.Proposal(chart.rows(descent.stencil(chart, tools, context.linear)), "stencil")
+        return ef.Proposal(self._rows(descent.stencil(chart, tools, context.linear)), "stencil")
+
+    def _rows(self, points: np.ndarray) -> np.ndarray:
+        rows = self._chart.rows(points)
+        return np.hstack((rows, np.tile(self._rest, (len(rows), 1)))) if len(self._rest) else rows
+
+    def _points(self, rows: np.ndarray) -> np.ndarray:
+        return self._chart.points(rows[:, : self._width])
 
     def _random_rows(self, count: int, context: ef.Context) -> np.ndarray:
         rows = context.space.sample(count, context.rng)
@@ -101,22 +121,36 @@ class ConstrainedDescent(ModellingSearch):
         chart, best, seen, rng = self._chart, context.best, self._seen_best, context.rng
         radius, held = self.options.radius, np.zeros(chart.n, bool)
         wholes = np.flatnonzero(chart.is_whole & chart.is_free)
+        if has_rest := context.space.n > self._width:
+            self._rest = (best.x if best else self._random_rows(1, context))[0, self._width :]
         if best is not None and best.cost[0] < math.inf and _gains_much(best, seen):
-            point = chart.points(best.x)[0]
+            point = self._points(best.x)[0]
             radius = radius / 8 if seen else radius
+        elif has_rest and best is not None and rng.random() < _OTHER_REST:
+            start = self._row_with_other_rest(best, context)
+            point, self._rest = self._points(start)[0], start[0, self._width :]
         elif best is not None and len(wholes) and not best.violation[0] and rng.random() < 0.6:
-            point, changed = chart.points(best.x)[0], rng.choice(wholes, 1)
+            point, changed = self._points(best.x)[0], rng.choice(wholes, 1)
             held, level = chart.rivals(changed)[0], point[changed] + rng.choice((-1, 1))
             is_outside = (level < chart.low[changed]) | (level > chart.high[changed])
             level = np.where(is_outside, 2 * point[changed] - level, level)
             point[held & chart.is_state] = 0
             point[changed], radius = level, radius / 2
         else:
-            point = chart.points(self._random_rows(1, context))[0]
+            point = self._points(self._random_rows(1, context))[0]
             if best is not None and not best.violation[0] and rng.random() < _HOP:
                 drawn = chart.rivals(rng.integers(chart.n, size=2)).any(axis=0)
-                point = np.where(drawn, point, chart.points(best.x)[0])
+                point = np.where(drawn, point, self._points(best.x)[0])
         return Descent(point, radius, _SPACINGS[self._stuck % 2], held)
+
+    def _row_with_other_rest(self, best: ef.Population, context: ef.Context) -> np.ndarray:
+        """One of the latest that cost less than the best, or else a neighbour of the best."""
+        journal = context.journal
+        recent = journal.since(max(len(journal) - _RECENT_ROWS, journal.first))
+        differs = (recent.x != best.x)[:, self._width :].any(axis=1)
+        if len(cheaper := np.flatnonzero(differs & (recent.cost < best.cost[0]))):
+            return recent.x[context.rng.choice(cheaper, 1)]
+        return context.space.random_neighbours(best.x, context.rng)
 
     def tell(self, outcomes: ef.Outcomes, context: ef.Context) -> None:
         if outcomes.memo is None:
@@ -129,7 +163,7 @@ class ConstrainedDescent(ModellingSearch):
             self._descent = None
             return
         tools = Tools(self._chart, self.outputs, self.models, context)
-        points = self._chart.points(told.x)
+        points = self._points(told.x)
         table = self.outputs.table(outcomes.numbers, told.x, context)
         is_feasible = bool(told.violation[0] == 0)
         with np.errstate(all="ignore"):
@@ -148,6 +182,10 @@ class ConstrainedDescent(ModellingSearch):
         is_blind = descent.rounds == 1 and descent.end == "optimum" and not descent.held.any()
         self._stuck = self._stuck + 1 if descent.end == "stuck" or is_blind else 0
         self._descent, self._descents, self._seen_best = None, self._descents + 1, best
+
+
+def _numbers_of(space: ef.Space) -> ef.Space:
+    return space.parts[0] if isinstance(space, ef.Product) else space
 
 
 def _gains_much(best: ef.Population, earlier: ef.Population | None) -> bool:
