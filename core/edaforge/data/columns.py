@@ -90,6 +90,8 @@ class RowPacking:
         return cls(space.n, bits if bits <= _MOST_PACKED_BITS else 0)
 
     def pack(self, rows: np.ndarray) -> np.ndarray:
+        if self.bits == 1 and not self.n % 8:  # the same bytes, several times sooner
+            return np.packbits(rows).reshape(len(rows), self.n // 8)
         if self.bits <= 1:
             return np.packbits(rows, axis=1) if self.bits else rows
         return np.hstack([np.packbits(rows & (1 << bit), axis=1) for bit in range(self.bits)])
