@@ -59,6 +59,13 @@ class LinearConstraints:
 
         return nearby(self, rows, rng).astype(rows.dtype)
 
+    def mended(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """As `nearby`, but a row that meets them all stays exactly as it is."""
+        rows = rows.copy()
+        if (broken := ~self.holds(rows)).any():
+            rows[broken] = self.nearby(rows[broken], rng)
+        return rows
+
     def columns_in(self, rows: np.ndarray, measured: np.ndarray, equal: bool) -> np.ndarray:
         """Which columns of these rows' `measured` inequalities, or equalities, are its own.
 

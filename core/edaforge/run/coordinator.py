@@ -166,6 +166,8 @@ class Coordinator:
             rows = checked_rows(rows, self._search, context.space)
         if not len(rows) and starts is None and not self._unique:
             raise PluginError(f"Expected at least one row from search '{proposal.source}'.")
+        if self._parts.recipe.onto_linear and context.linear is not None:
+            rows = context.linear.mended(rows, context.rng)
         context.phases.end("sample")
         batch = self._batch_of(
             self._repaired(rows if starts is None else np.vstack((starts, rows))), proposal.source

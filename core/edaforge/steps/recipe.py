@@ -59,6 +59,8 @@ class Recipe:
     max_evaluations: int | None = None
     #: With no target, stop once this many evaluations, and the run's last half, gain nothing.
     patience: int | None = None
+    #: Move proposed rows onto the linear constraints, for searches that make no use of them.
+    onto_linear: bool = False
 
 
 class Algorithm(Plugin):

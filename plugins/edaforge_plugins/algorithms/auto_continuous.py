@@ -18,7 +18,7 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
         members = ["survey", opening, *(member for member in members if member != "survey")]
     # These sit out until there are constraints.
     place = 2 if opening in members and not auto_constrained.have_room(setting) else 0
-    members[place:place] = auto_constrained.members(setting)
+    members[place:place] = constrained = auto_constrained.members(setting)
     n = setting.space.n
     return ef.Recipe(
         plugins=[ef.plugin("portfolio", members=members)],
@@ -26,4 +26,5 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
         generations=None,
         max_evaluations=min(20_000 * n + 100 * n * n, 5_000_000),
         patience=2000 * n,
+        onto_linear=not constrained,
     )

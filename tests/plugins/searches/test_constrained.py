@@ -221,3 +221,18 @@ def test_the_gaussian_goes_on_when_it_finishes_behind_another_search():
     whole = LinearConstraint(np.ones(4), 1, 1, keep_feasible=True)
     result = ef.minimize(objective, [(0, 1)] * 4, constraints=whole, max_evaluations=2000, rng=1)
     assert result.feasible and result.nfev == 2000
+
+
+@pytest.mark.parametrize("least", [-np.inf, 1])
+def test_linear_constraints_hold_on_more_reals_than_the_models_take(least):
+    invested = LinearConstraint(np.ones(600), least, 1)
+    keywords = {"constraints": invested, "max_evaluations": 60, "rng": 1}
+    result = ef.minimize(lambda x: (x - 1) @ (x - 1), [(0, 1)] * 600, **keywords)
+    assert result.feasible and result.x.sum() == pytest.approx(1)
+
+
+def test_a_front_meets_a_linear_equality_from_the_start():
+    invested = LinearConstraint(np.ones(40), 1, 1)
+    keywords = {"constraints": invested, "objectives": 2, "max_evaluations": 12, "rng": 1}
+    result = ef.minimize(lambda x: (x @ x, -x[0]), [(0, 1)] * 40, **keywords)
+    assert np.allclose(result.evaluations.x.sum(axis=1), 1)
