@@ -26,6 +26,11 @@ def have_room(setting: ef.Setting) -> bool:
     return setting.max_evaluations is None or setting.max_evaluations >= rounds * (space.n + 1)
 
 
+def has_linear_equality(setting: ef.Setting) -> bool:
+    """Searches that only learn the constraints seldom meet one, so their rows are moved onto it."""
+    return setting.linear is not None and bool(setting.linear.equal.any())
+
+
 def recipe_on_terms() -> ef.Recipe:
     """Where the terms are exposed and every constraint is linear, nothing needs to be learned."""
     return ef.Recipe(["constrained-terms"], unique=True, generations=1000, patience=100)

@@ -17,7 +17,8 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
         # It starts a small budget, unless the survey finds a polynomial, which it solves exactly.
         members = ["survey", opening, *(member for member in members if member != "survey")]
     # These sit out until there are constraints.
-    place = 2 if opening in members and not auto_constrained.have_room(setting) else 0
+    is_short = opening in members and not auto_constrained.have_room(setting)
+    place = 2 if is_short else 0
     members[place:place] = constrained = auto_constrained.members(setting)
     n = setting.space.n
     return ef.Recipe(
@@ -26,5 +27,5 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
         generations=None,
         max_evaluations=min(20_000 * n + 100 * n * n, 5_000_000),
         patience=2000 * n,
-        onto_linear=not constrained,
+        onto_linear=not constrained or (is_short and auto_constrained.has_linear_equality(setting)),
     )

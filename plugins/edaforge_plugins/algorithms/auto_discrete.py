@@ -26,7 +26,8 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
     if (opening := ef.plugin("bayesian-optimisation")).takes_part(setting):
         members.insert(0, (opening, 1.0, 0))
     # These sit out until there are constraints.
-    place = int(members[0][0] is opening and not auto_constrained.have_room(setting))
+    is_short = members[0][0] is opening and not auto_constrained.have_room(setting)
+    place = int(is_short)
     members[place:place] = [(search, 1.0, 0) for search in auto_constrained.members(setting)]
     searches, shares, delays = zip(*members, strict=True)
     return ef.Recipe(
@@ -35,6 +36,7 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
         generations=None,
         max_evaluations=max(1_000_000, 200 * space.n),
         patience=20_000 + 100 * space.n,
+        onto_linear=is_short and auto_constrained.has_linear_equality(setting),
     )
 
 

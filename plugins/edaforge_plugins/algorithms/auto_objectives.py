@@ -1,6 +1,7 @@
 """What `auto` is made of where there are several objectives."""
 
 import edaforge as ef
+from edaforge_plugins.algorithms import auto_constrained
 
 _BAYESIAN_LEAD = 100
 
@@ -15,7 +16,6 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
     opening = ef.plugin("front-bayesian", lead=_BAYESIAN_LEAD)
     if opening.works_on(setting.space.domain) and opening.takes_part(setting):
         members.insert(0, opening)
-    has_equalities = setting.linear is not None and bool(setting.linear.equal.any())
     # A front of reals can always be filled in further, so no gain is no sign to wait for.
     return ef.Recipe(
         [ef.plugin("portfolio", members=members)],
@@ -23,7 +23,7 @@ def recipe(setting: ef.Setting) -> ef.Recipe:
         generations=None,
         max_evaluations=min(20_000 + 1000 * setting.space.n, 1_000_000),
         patience=10_000 + 100 * setting.space.n,
-        onto_linear=has_equalities and not setting.space.is_finite,
+        onto_linear=auto_constrained.has_linear_equality(setting) and not setting.space.is_finite,
     )
 
 

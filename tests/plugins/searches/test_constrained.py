@@ -236,3 +236,11 @@ def test_a_front_meets_a_linear_equality_from_the_start():
     keywords = {"constraints": invested, "objectives": 2, "max_evaluations": 12, "rng": 1}
     result = ef.minimize(lambda x: (x @ x, -x[0]), [(0, 1)] * 40, **keywords)
     assert np.allclose(result.evaluations.x.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("kind", [(ef.Real, 40), (ef.Integer, 40), (ef.Integer, 8)])
+def test_a_small_budget_meets_a_linear_equality(kind):
+    variable, high = kind
+    keywords = {"constraints": LinearConstraint(np.ones(5), 7, 7), "max_evaluations": 8, "rng": 1}
+    result = ef.minimize(lambda x: np.sqrt(x) @ range(5), variable(0, high, size=5), **keywords)
+    assert result.feasible and np.isclose(result.evaluations.x.sum(axis=1), 7).mean() > 0.7
