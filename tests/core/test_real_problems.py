@@ -56,7 +56,8 @@ def test_model_links_variables_of_different_kinds():
         return abs(x["real"] - x["whole"]) / 5 + abs(x["shift"] - x["sign"])
 
     graph = ef.minimize(tied, space, plugins="bic", generations=3, rng=1).model.to_networkx()
-    assert graph.to_undirected().has_edge(0, 1) and graph.to_undirected().has_edge(2, 3)
+    links = graph.to_undirected()
+    assert links.has_edge("real", "whole") and links.has_edge("sign", "shift")
 
 
 def test_auto_solves_a_mixed_problem_whose_choices_are_objects():
