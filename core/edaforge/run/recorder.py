@@ -114,7 +114,9 @@ class Recorder:
         ids, sources, parts = zip(*waiting, strict=True)
         measured = Measurements.join(parts)
         packed = np.frombuffer(rows, self._no_rows.dtype).reshape(len(measured), -1)
-        block = block_of(self._coordinator.scored(packed, measured), measured)
+        # Only the verdict on an equality looks inside the rows.
+        read = packed if measured.equalities is None else self._journal.packing.unpack(packed)
+        block = block_of(self._coordinator.scored(read, measured), measured) | {"x": packed}
         return block | {"id": np.concatenate(ids), "source": np.concatenate(sources)}
 
     def _append(self, block: Block) -> None:

@@ -10,6 +10,7 @@ import time
 
 import numpy as np
 import pytest
+from scipy.optimize import LinearConstraint
 
 import edaforge as ef
 from edaforge.storage import container
@@ -244,3 +245,12 @@ def test_a_run_keeps_the_searches_that_its_time_limit_chose(tmp_path):
 def test_a_run_whose_best_is_infinite_resumes(tmp_path):
     ef.minimize(lambda x: np.inf, BITS, generations=1, output=tmp_path / "run", **SETTINGS)
     assert ef.minimize(lambda x: 2 * np.inf, resume=tmp_path / "run", generations=2).nit == 2
+
+
+@pytest.mark.parametrize("space", [BITS, ef.Categorical(4, size=20)])
+def test_a_run_on_packed_rows_is_stored_under_a_linear_equality(space, tmp_path):
+    keywords = {"constraints": LinearConstraint(np.ones(20), 9, 9), "generations": 2, **SETTINGS}
+    ef.minimize(value, space, output=tmp_path / "run", **keywords)
+    stored = ef.load_run(tmp_path / "run").result.evaluations
+    assert np.array_equal(stored.violation == 0, stored.x.sum(axis=1) == 9)
+    assert np.array_equal(stored.x, ef.minimize(value, space, **keywords).evaluations.x)
