@@ -20,7 +20,10 @@ Run = Callable[[], object]
 _SHORT: dict[str, Any] = {"population": 60, "generations": 3, "max_evaluations": 300}
 # Searches have phases, and the default algorithm starts some only when others have had their turn.
 _LONG: dict[str, Any] = {"max_evaluations": 2500}
-_FRONT: dict[str, Any] = {"population": 30, "max_evaluations": 300}
+# A search may fit a model for each evaluation. Compiling does not count towards the time.
+_ALONE: dict[str, Any] = {"max_evaluations": 1000, "max_time": 0.2}
+# With a population, the default algorithm leaves out its slow Gaussian process.
+_BRIEF: dict[str, Any] = {"population": 30, "max_evaluations": 300}
 
 
 def rehearsals(names: Sequence[str]) -> dict[str, Callable[[], bool]]:
@@ -62,7 +65,7 @@ def _runs_of(item: Registered) -> Iterator[Run]:
         if item.kind == "learner":
             for space in ef.Binary(5), ef.Categorical(11, size=5), ef.Real(-1, 1, size=5):
                 yield functools.partial(_learn_from_many_rows, plugin, space)
-        limits = _LONG if is_default or item.kind == "search" else _SHORT
+        limits = _LONG if is_default else _ALONE if item.kind == "search" else _SHORT
         settings = {"plugins": with_partners(plugin), **limits}
         if item.kind == "sampler":  # Many rows may be drawn in another way than few.
             many = {"plugins": settings["plugins"], "population": 1000, "generations": 1}
@@ -74,11 +77,14 @@ def _runs_of(item: Registered) -> Iterator[Run]:
             yield functools.partial(search, _pairs)
             if item.kind in ("algorithm", "search") or plugin.several_objectives:
                 # Two objectives need no kernel that three do not.
-                yield functools.partial(search, _opposed, objectives=3, **_FRONT)
+                yield functools.partial(search, _opposed, objectives=3, **_BRIEF)
             if is_default:
                 yield functools.partial(search, _rugged)
-                yield functools.partial(search, _pairs, noisy=True, max_evaluations=300)
-                yield functools.partial(search, _constrained, max_evaluations=300)
+                yield functools.partial(search, _pairs, noisy=True, **_BRIEF)
+                yield functools.partial(search, _constrained, **_BRIEF)
+                yield functools.partial(search, _pairs, max_evaluations=12)
+                # A named step starts the EDA, which otherwise joins only a long run.
+                yield functools.partial(search, _pairs, plugins=[plugin, "pls"], **_BRIEF)
 
 
 def _variants(item: Registered) -> Iterator[Any]:
