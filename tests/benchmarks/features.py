@@ -23,7 +23,7 @@ from edaforge import cli
 from edaforge.integrations.optuna import OptunaSampler
 from edaforge.support import clock
 
-CAP = 4.0  # CPU-seconds
+CAP = 8.0  # CPU-seconds
 CASES = {}
 REALS, BITS = ef.Real(-3, 4, size=12), ef.Binary(48)
 TUNING = {
