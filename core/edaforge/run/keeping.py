@@ -57,7 +57,10 @@ class Keeper:
             self._tolerances[columns[own[own >= 0]]] = linear.tolerances[linear.equal][own >= 0]
 
     def _values(self, rows: np.ndarray) -> np.ndarray:
-        return self._constraints.table(self._encoding.decode(rows))[0]
+        encoding, places = self._encoding, np.arange(len(rows))
+        if len(rows) > encoding.cardinality:  # as in the search for a small space's last solutions
+            rows, places = np.unique(encoding.canonical(rows), axis=0, return_inverse=True)
+        return self._constraints.table(encoding.decode(rows))[0][places]
 
     def _excess(self, values: np.ndarray) -> np.ndarray:
         sizes = np.where(self._equal, np.abs(values), values)  # type: ignore[arg-type]

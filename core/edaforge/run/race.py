@@ -152,8 +152,16 @@ class Race:
             self._credit -= REPEATS_PER_NOMINEE
 
     def shortlist(self, favourites: Population) -> None:
-        """Enter these in place of the contenders that have not been repeated."""
-        self._contenders = [each for each in self._contenders if each.draws + each.failures]
+        """Enter these in place of the contenders that have not been repeated.
+
+        A feasible one does not make way for favourites that are all infeasible.
+        """
+        are_infeasible = favourites.violation.all()
+        self._contenders = [
+            each
+            for each in self._contenders
+            if each.draws + each.failures or (are_infeasible and not each.violation)
+        ]
         self._credit = REPEATS_PER_NOMINEE * len(favourites)
         self.nominate(favourites)
         self._credit = 0

@@ -262,3 +262,11 @@ def test_annealing_within_limits_against_brute_force(seed, equal):
     )
     assert {tuple(x) for x in found.x} <= {tuple(x) for x in rows[within]}
     assert terms.evaluate(found.x).min() == pytest.approx(terms.evaluate(rows[within]).min())
+
+
+def test_using_up_a_small_space_calls_a_kept_constraint_sparingly():
+    calls = []
+    kept = NonlinearConstraint(lambda x: calls.append(x) or x @ range(5), 4, 4, keep_feasible=True)
+    result = ef.minimize(lambda x: x.sum(), ef.Binary(5), constraints=kept, rng=1)
+    assert result.nfev == 4 and result.fun == 1
+    assert len(calls) < 30_000
