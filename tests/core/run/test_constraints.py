@@ -270,3 +270,15 @@ def test_using_up_a_small_space_calls_a_kept_constraint_sparingly():
     result = ef.minimize(lambda x: x.sum(), ef.Binary(5), constraints=kept, rng=1)
     assert result.nfev == 4 and result.fun == 1
     assert len(calls) < 30_000
+
+
+def test_a_kept_equality_holds_on_the_reals_beside_an_order():
+    def lack(x):
+        return x["shares"].sum() - 1 - x["order"][0] / 4
+
+    space = {"order": ef.Permutation(5), "shares": ef.Real(0, 3, size=3)}
+    kept = NonlinearConstraint(lack, 0, 0, keep_feasible=True)
+    keywords = {"objectives": 2, "constraints": kept, "max_evaluations": 60, "rng": 1}
+    result = ef.minimize(lambda x: x["shares"][:2], space, **keywords)
+    assert result.feasible and result.nfev == 60
+    assert max(abs(lack(x)) for x in result.evaluations.x) < 1e-6
