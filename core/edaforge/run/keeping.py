@@ -11,6 +11,7 @@ from edaforge.run.constraints import Constraints
 from edaforge.spaces.descriptions import is_basic
 from edaforge.spaces.encoding import Encoding
 from edaforge.spaces.mixed import Mixed
+from edaforge.spaces.product import Product
 from edaforge.spaces.projection import least_steps
 from edaforge.steps.context import Context
 
@@ -103,9 +104,11 @@ class Keeper:
         return rows
 
     def _by_newton(self, rows: np.ndarray, rng: np.random.Generator, calls: int) -> Any:
-        box = self._box
-        if box is None or self._is_all_linear:
+        # A product's numbers are its first columns.
+        numbers = self._space.parts[0] if isinstance(self._space, Product) else self._space
+        if not is_basic(numbers) or self._is_all_linear:
             return None
+        box = Mixed.of(numbers)
         if not len(reals := np.flatnonzero(np.isinf(box.axes.counts))):
             return None
         # Nothing else can meet an equality.
