@@ -13,12 +13,13 @@ from tests.benchmarks.harness import Row, best_time
 COMMAND = [sys.executable, "-m", "core.run"]
 PYTHON = [sys.executable, "-c"]
 SMALL = ["--generations", "5", "--population", "200", "--seed", "1"]
+RUGGED = "-(x[1:] != x[:-1]).sum() - np.sin(x @ range(60))"
 PAPER_OPTIMA = {"paper_1": 136, "paper_2": 142, "paper_3": 142, "paper_4": 138}
 PAPER_RUN = "--plugin bic --plugin pls --population 5000 --generations 250 --seed 1 --json"
 
 
-def long_run(value, space):
-    call = f"ef.minimize(lambda x: {value}, {space}, max_evaluations=20_000, rng=1)"
+def long_run(value, space, evaluations=20_000):
+    call = f"ef.minimize(lambda x: {value}, {space}, max_evaluations={evaluations}, rng=1)"
     return [*PYTHON, f"import edaforge as ef, numpy as np; {call}"]
 
 
@@ -32,12 +33,10 @@ RUNS = {
         "import edaforge as ef; "
         "ef.maximize(lambda x: (x[1:] != x[:-1]).sum(), ef.Binary(60), target=59, rng=1)",
     ],
-    "auto, 20,000 evaluations of a rugged function of bits": [
-        *PYTHON,
-        "import edaforge as ef, math; ef.maximize("
-        "lambda x: (x[1:] != x[:-1]).sum() + math.sin(x @ range(60)), "
-        "ef.Binary(60), max_evaluations=20_000, rng=1)",
-    ],
+    "auto, 20,000 evaluations of a rugged function of bits": long_run(RUGGED, "ef.Binary(60)"),
+    "auto, 100,000 evaluations of a rugged function of bits": long_run(
+        RUGGED, "ef.Binary(60)", 100_000
+    ),
     "auto on a function of reals": [
         *PYTHON,
         "import edaforge as ef; ef.minimize(lambda x: x @ x, [(-5, 5)] * 10, target=1e-8, rng=1)",
