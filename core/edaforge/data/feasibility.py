@@ -52,8 +52,9 @@ class Feasibility:
         self._box = Mixed.of(space) if is_basic(space) else None
         size = 1.0 if self._box is None else (self._box.high - self._box.low).sum()
         self._least_scale = size if moves_rows else 0.0
-        #: The largest size of each equality among the first so many evaluations.
-        self._largest, self._seen = np.empty(0), 0
+        #: The largest size of each equality among the first so many evaluations. It is one value,
+        #: since the thread that writes the journal to disk updates it too.
+        self._sized = np.empty(0), 0
         self._linear_columns: np.ndarray | None = None
 
     def violation(self, rows: np.ndarray, measured: Measurements) -> np.ndarray:
@@ -81,13 +82,13 @@ class Feasibility:
         return np.maximum(sizes - tolerances, 0)
 
     def _scales(self, sizes: np.ndarray) -> np.ndarray:
-        earlier = self._journal.equalities
-        if len(self._largest) != earlier.shape[1] or self._seen > len(earlier):
-            self._largest, self._seen = np.zeros(earlier.shape[1]), 0
-        self._largest = np.maximum(self._largest, _largest(np.abs(earlier[self._seen :])))
-        self._seen = len(earlier)
+        (largest, seen), earlier = self._sized, self._journal.equalities
+        if len(largest) != earlier.shape[1] or seen > len(earlier):
+            largest, seen = np.zeros(earlier.shape[1]), 0
+        largest = np.maximum(largest, _largest(np.abs(earlier[seen:])))
+        self._sized = largest, len(earlier)
         scales = np.maximum(_largest(sizes), self._least_scale)
-        return np.maximum(scales, self._largest) if len(scales) == len(self._largest) else scales
+        return np.maximum(scales, largest) if len(scales) == len(largest) else scales
 
     def _columns_of(
         self, linear: LinearConstraints, rows: np.ndarray, equalities: np.ndarray
