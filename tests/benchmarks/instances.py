@@ -10,6 +10,8 @@ from tests.benchmarks.harness import Row
 
 LIMIT = 60
 LOG_ROUNDING = 1e-5  # the manifest gives UAI values to six decimals
+#: Knapsacks and orders have benchmarks of their own.
+FOLDERS = ("ising", "maxcut", "maxsat", "qubo", "uai")
 
 
 def rows(settings):
@@ -21,7 +23,7 @@ def rows(settings):
     for entry in entries:
         path = settings.instances / entry["path"]
         is_problem = path.parent.name != "uai" or path.suffix == ".uai"
-        if is_problem and settings.wants(entry["path"]):
+        if is_problem and path.parent.name in FOLDERS and settings.wants(entry["path"]):
             if not compiled:
                 compiled = solve("--plugin", "ising", "n=400", "--generations", "2")
             yield measure(entry, path, settings.seed)
