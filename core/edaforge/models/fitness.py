@@ -33,10 +33,6 @@ class FitnessNetwork(FactorGraph):
         network.trust = trust
         return network
 
-    def rated(self, trust: float) -> Self:
-        """The same network with another trust. It shares the arrays, and what was derived."""
-        return self.from_state(self.space, vars(self) | {"trust": trust})
-
     def get_state(self) -> dict[str, Any]:
         return super().get_state() | {"trust": self.trust}
 
