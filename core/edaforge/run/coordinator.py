@@ -27,6 +27,7 @@ from edaforge.run.novelty import look_up
 from edaforge.run.outcomes import outcomes_of, with_failures_last
 from edaforge.run.race import Race
 from edaforge.run.records import generation_record, with_last_figures
+from edaforge.run.repairing import repaired_rows
 from edaforge.run.warm_start import SOURCE as WARM_SOURCE
 from edaforge.run.warm_start import WarmStart
 from edaforge.spaces.encoding import Encoding
@@ -204,20 +205,9 @@ class Coordinator:
         return keys if elsewhere is None else [*keys, self.context.journal.keys_of(elsewhere)]
 
     def _repaired(self, rows: np.ndarray) -> np.ndarray:
-        rows = self._after_repair(rows)
+        if self._repair is not None:
+            rows = repaired_rows(self._repair, rows, self._encoding, self.context)
         return self._keeper.feasible(rows, self.context) if self._keeper else rows
-
-    def _after_repair(self, rows: np.ndarray) -> np.ndarray:
-        repair, encoding = self._repair, self._encoding
-        if repair is None:
-            return rows
-        what = f"the solutions from repair '{repair.name}'"
-        repaired = encoding.encode(repair.repair(encoding.decode(rows), self.context), what)
-        if len(repaired) != len(rows):
-            raise PluginError(f"Expected {len(rows)} of {what}, not {len(repaired)}.")
-        # Untouched rows stay as they were sampled, which a model may rely on.
-        untouched = (repaired == encoding.canonical(rows)).all(axis=1, keepdims=True)
-        return np.where(untouched, rows, repaired)
 
     def _add_repeats(self, batch: Batch, race: Race | FrontRace, count: int) -> None:
         if rows := race.repeats(count):
