@@ -12,6 +12,9 @@ from .data.journal import Journal as Journal
 from .data.linear import LinearConstraints as LinearConstraints
 from .data.measurements import Outcome as Outcome
 from .data.objectives import Objectives as Objectives
+from .data.packed_rows import PackedRows as PackedRows
+from .data.packed_rows import call_packed as call_packed
+from .data.packed_rows import on_packed_rows as on_packed_rows
 from .data.population import Population as Population
 from .data.population import gather_rows as gather_rows
 from .data.population import grown_population as grown_population

@@ -1,6 +1,6 @@
 """Two workers against `serial`, and a projection to more.
 
-Each timing is a process of its own: `python -m tests.benchmarks.parallel WORK BACKEND SEED SPINS`.
+Each row is a process of its own: `python -m tests.benchmarks.parallel WORK BACKEND SEED SPINS`.
 """
 
 import functools
@@ -74,24 +74,29 @@ def propagation(backend, seed):
 
 
 def measure(work, name, seed, spins):
-    """Print the best time of some repeats after a warm-up, and a digest of the result."""
-    backend = ef.plugin(name, **({"workers": 2} if name in ("threads", "processes") else {}))
+    """Print the best times of `serial` and the backend, and whether their results are the same.
+
+    The two take turns, so that a machine whose speed drifts treats them alike.
+    """
+    shared = ef.plugin(name, **({"workers": 2} if name in ("threads", "processes") else {}))
     call, repeats = {
-        "table-3": (lambda: ising(backend, seed, *SIZES[work]), 4),
-        "large": (lambda: ising(backend, seed, *SIZES[work]), 3),
-        "objective": (lambda: python_objective(backend, seed, spins), 1),
-        "propagation": (lambda: propagation(backend, seed), 2),
-        "small": (lambda: python_objective(backend, seed, 0, 100, 100), 20),
+        "table-3": (lambda backend: ising(backend, seed, *SIZES[work]), 8),
+        "large": (lambda backend: ising(backend, seed, *SIZES[work]), 8),
+        "objective": (lambda backend: python_objective(backend, seed, spins), 1),
+        "propagation": (lambda backend: propagation(backend, seed), 3),
+        "small": (lambda backend: python_objective(backend, seed, 0, 100, 100), 20),
     }[work]
-    # No process is started for a cheap objective, so the slow one's time includes that start.
-    python_objective(backend, seed, 0) if work == "objective" else call()
-    times = []
-    for _ in range(repeats):
+    backends = [ef.plugin("serial"), shared] if shared.is_manager else [shared]
+    for backend in backends:
+        python_objective(backend, seed, 0) if work == "objective" else call(backend)
+    times, outcomes = {backend: [] for backend in backends}, set()
+    for backend in backends * repeats:
+        backend.run(bool)  # wakes the other ranks
         start = time.perf_counter()
-        outcome = call()
-        times.append(time.perf_counter() - start)
-    if backend.is_manager:
-        print(json.dumps([min(times), outcome]))
+        outcomes.add(call(backend))
+        times[backend].append(time.perf_counter() - start)
+    if shared.is_manager:
+        print(json.dumps([*map(min, times.values()), len(outcomes) == 1]))
 
 
 def _launch(work, backend, seed, spins):
@@ -123,13 +128,24 @@ class Rehearsal(ef.Backend):
         self.in_rounds = self.projected = self.bytes = 0.0
         self.rounds = 0
         self._holders = {}
+        self._ranks_in_lockstep = 0
 
     def run(self, program, replicated=None):
         handle = ef.Shared(replicated)
         self._holders[handle] = self.workers
         return program(handle)
 
+    def in_lockstep(self, program, common, *, seconds, **own):
+        ranks = self._ranks_in_lockstep = self.parts_for(seconds)
+        try:
+            return program(ef.Shared(common), self, **own)
+        finally:
+            self._ranks_in_lockstep = 0
+            self.projected += 2 * (ranks - 1) * MESSAGE_SECONDS  # its start and its end
+
     def parts_for(self, seconds):
+        if self._ranks_in_lockstep:
+            return self._ranks_in_lockstep
         return int(np.clip(seconds / GRAIN, 1, ranks_for(seconds, GRAIN, self.workers)))
 
     def map(self, task, common, blocks, *, finished=None, **hints):
@@ -137,8 +153,9 @@ class Rehearsal(ef.Backend):
             return super().map(task, common, blocks, finished=finished)
         began = time.process_time()
         handle = common if isinstance(common, ef.Shared) else ef.Shared(common)
-        # A team's members stay where they are.
-        messages = [] if task is take_turn else [_Message(block) for block in blocks]
+        # A team's members stay where they are, and ranks in lockstep make their own blocks.
+        stays = task is take_turn or self._ranks_in_lockstep
+        messages = [] if stays else [_Message(block) for block in blocks]
         packing = time.process_time() - began
         outputs, seconds = [], []
         for index, block in enumerate(blocks):
@@ -157,7 +174,9 @@ class Rehearsal(ef.Backend):
         for index, duration in enumerate(seconds):
             rank = ends.argmin()
             ends[rank] += duration
-            if rank < ranks - 1:  # The manager deals before it takes a block for itself.
+            if self._ranks_in_lockstep:  # The manager hears from all, and sends to all.
+                traffic += _Message(outputs[index]).size * (1 if index else ranks - 1)
+            elif rank < ranks - 1:  # The manager deals before it takes a block for itself.
                 traffic += _Message(outputs[index]).size + (messages[index].size if messages else 0)
         holders, away = self._holders.get(handle, 1), (ranks - 1) / ranks
         if ranks > holders:
@@ -228,13 +247,8 @@ COMPARISONS = [
 def rows(settings):
     spins = _spins_in_ten_milliseconds()
     for work, title, backends, must, aim in COMPARISONS:
-        wanted = [name for name in backends if settings.wants(f"{title}, {name}")]
-        if not wanted:
-            continue
-        serial, expected = _launch(work, "serial", settings.seed, spins)
-        for name in wanted:
-            seconds, outcome = _launch(work, name, settings.seed, spins)
-            same = outcome == expected
+        for name in (name for name in backends if settings.wants(f"{title}, {name}")):
+            serial, seconds, same = _launch(work, name, settings.seed, spins)
             quality = "the serial result" if same else "another result"
             yield Row(
                 f"{title}, {name}", seconds, serial, "serial", "s", must, aim, False, quality, same

@@ -17,10 +17,15 @@ BLOCK_BLANKS = BLANKS | {"cost": np.inf, "given_violation": 0.0, "id": -1, "sour
 
 def block_of(evaluated: Population, measured: Measurements) -> Block:
     """The rows with all that is known of them."""
+    return columns_of(evaluated, measured) | {"x": evaluated.x}
+
+
+def columns_of(evaluated: Population, measured: Measurements) -> Block:
+    """As `block_of`, without the rows."""
     block = measured.columns()
     if "violation" in block:
         block["given_violation"] = block["violation"]
-    block.update(x=evaluated.x, cost=evaluated.cost, violation=evaluated.violation)
+    block.update(cost=evaluated.cost, violation=evaluated.violation)
     return block
 
 

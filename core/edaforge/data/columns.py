@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from edaforge.data.packed_rows import PackedRows, Rows
 from edaforge.spaces.base import Categorical, Space
 
 _MOST_PACKED_BITS = 4
@@ -89,7 +90,10 @@ class RowPacking:
         bits = max(int(space.states.max()) - 1, 1).bit_length() if is_small else 0  # type: ignore[attr-defined]
         return cls(space.n, bits if bits <= _MOST_PACKED_BITS else 0)
 
-    def pack(self, rows: np.ndarray) -> np.ndarray:
+    def pack(self, rows: Rows) -> np.ndarray:
+        if self.bits == 1 and isinstance(rows, PackedRows):
+            return rows.octets
+        rows = np.asarray(rows)
         if self.bits == 1 and not self.n % 8:  # the same bytes, several times sooner
             return np.packbits(rows).reshape(len(rows), self.n // 8)
         if self.bits <= 1:
@@ -123,9 +127,10 @@ class RowStore:
     def __len__(self) -> int:
         return self._length
 
-    def append(self, rows: np.ndarray) -> None:
-        self._length += len(rows)
-        rows, last = rows if self._is_joined else self._packing.pack(rows), self._segments[-1]
+    def append(self, new: Rows) -> None:
+        self._length += len(new)
+        rows = np.asarray(new) if self._is_joined else self._packing.pack(new)
+        last = self._segments[-1]
         while not self._is_joined and len(last) + len(rows) > self._segment_rows:
             fitting = max(self._segment_rows - len(last), 0)
             last.write(len(last), rows[:fitting])

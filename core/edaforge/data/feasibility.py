@@ -8,6 +8,7 @@ from edaforge.data.blocks import Block
 from edaforge.data.journal import Journal
 from edaforge.data.linear import LinearConstraints
 from edaforge.data.measurements import Measurements
+from edaforge.data.packed_rows import Rows
 from edaforge.data.population import Population
 from edaforge.spaces.descriptions import is_basic
 from edaforge.spaces.mixed import Mixed
@@ -57,13 +58,13 @@ class Feasibility:
         self._sized = np.empty(0), 0
         self._linear_columns: np.ndarray | None = None
 
-    def violation(self, rows: np.ndarray, measured: Measurements) -> np.ndarray:
+    def violation(self, rows: Rows, measured: Measurements) -> np.ndarray:
         """Each row's summed distance from feasible. It is infinite where a constraint is NaN."""
         total = np.zeros(len(measured)) if measured.violation is None else measured.violation
         if measured.constraints is not None:
             total = total + np.maximum(measured.constraints, 0).sum(axis=1)
         if measured.equalities is not None:
-            total = total + self._excess(rows, measured.equalities).sum(axis=1)
+            total = total + self._excess(np.asarray(rows), measured.equalities).sum(axis=1)
         return np.where(np.isnan(total), np.inf, total) if np.count_nonzero(total) else total
 
     def _excess(self, rows: np.ndarray, equalities: np.ndarray) -> np.ndarray:

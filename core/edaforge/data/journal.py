@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from edaforge.data.blocks import BLOCK_BLANKS, Block, block_of, size_of
+from edaforge.data.blocks import BLOCK_BLANKS, Block, columns_of, size_of
 from edaforge.data.columns import Column, RowPacking, RowStore
 from edaforge.data.measurements import Measurements
+from edaforge.data.packed_rows import Rows
 from edaforge.data.population import Population
 from edaforge.data.ranking import is_better
 from edaforge.spaces.base import Space
@@ -175,27 +176,29 @@ class Journal:
         keys: np.ndarray | None = None,
     ) -> None:
         """Append evaluations. `keys` spares hashing the rows again."""
-        block = block_of(evaluated, measured or Measurements(evaluated.cost))
+        block = columns_of(evaluated, measured or Measurements(evaluated.cost))
         if ids is not None:
             block["id"] = ids
         if sources is not None:
             block["source"] = sources
         start = self._count
-        self.add_block(block)
+        self._append(evaluated.rows, block)
         if keys is not None and len(keys) and len(self._keys) == start:
             self._enter(start, keys)
 
     def add_block(self, block: Block) -> None:
         """As `add`, from named columns."""
-        if not (count := size_of(block)):
+        if size_of(block):
+            self._append(block["x"], {name: each for name, each in block.items() if name != "x"})
+
+    def _append(self, rows: Rows, block: Block) -> None:
+        if not (count := len(rows)):
             return
         if len(self._rows) + count > self._most_rows:
             self._drop_older_rows()
         start, columns = self._count, self._columns
+        self._rows.append(rows)
         for name, entries in block.items():
-            if name == "x":
-                self._rows.append(entries)
-                continue
             if not start or name not in columns:
                 columns[name] = Column(entries[:0], BLOCK_BLANKS[name])
             columns[name].write(start, entries)

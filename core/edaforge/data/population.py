@@ -1,11 +1,13 @@
 """Evaluated solutions."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from edaforge.data.packed_rows import PackedRows, Rows, rows_at
 from edaforge.data.ranking import best_position, front_positions, is_better, rank_order, ranks
 from edaforge.spaces.base import Space
 
@@ -25,6 +27,18 @@ class Population:
     x: np.ndarray
     cost: np.ndarray
     violation: np.ndarray
+
+    @staticmethod
+    def of(rows: Rows, cost: np.ndarray, violation: np.ndarray) -> "Population":
+        """From rows that may be packed. They stay so until `x` is read."""
+        if isinstance(rows, PackedRows):
+            return PackedPopulation(rows, cost, violation)
+        return Population(rows, cost, violation)
+
+    @property
+    def rows(self) -> Rows:
+        """`x` or, for bits that were sampled packed, the `PackedRows`."""
+        return self.x
 
     @classmethod
     def empty(cls, space: Space, objectives: int = 1) -> Self:
@@ -69,11 +83,7 @@ class Population:
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The given rows: numbers, a mask or a slice."""
-        if isinstance(rows, np.ndarray) and rows.dtype != bool:
-            x = self.x.take(rows, axis=0)  # faster than indexing
-        else:
-            x = self.x[rows]
-        return type(self)(x, self.cost[rows], self.violation[rows])
+        return type(self)(rows_at(self.x, rows), self.cost[rows], self.violation[rows])
 
     def join(self, other: Self) -> Self:
         """These rows followed by the other's."""
@@ -82,6 +92,26 @@ class Population:
             np.concatenate((self.cost, other.cost)),
             np.concatenate((self.violation, other.violation)),
         )
+
+
+class PackedPopulation(Population):
+    """A population that unpacks its rows only if a step looks inside them."""
+
+    _rows: Rows
+
+    def __init__(self, x: Rows, cost: np.ndarray, violation: np.ndarray) -> None:
+        vars(self).update(_rows=x, cost=cost, violation=violation)
+
+    @functools.cached_property
+    def x(self) -> np.ndarray:  # type: ignore[override]
+        return np.asarray(self._rows)
+
+    @property
+    def rows(self) -> Rows:
+        return self._rows
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(rows_at(self._rows, rows), self.cost[rows], self.violation[rows])
 
 
 def better_of(best: Population | None, candidates: Population) -> Population | None:

@@ -80,7 +80,7 @@ class BayesianNetwork(DirectedModel):
         """
         network = cls.__new__(cls)
         network._set_graph(space, parents)
-        rows = space.check(data) if columns is None else np.asarray(data)
+        rows: Any = space.check(data) if columns is None else data
         if not len(rows):
             raise InputError("Cannot learn from data with no rows.")
         if not 0 <= smoothing < math.inf:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edaforge.data.packed_rows import PackedRows, Rows
 from edaforge.models.arrays import offsets_of
 from edaforge.models.counting_kernels import StateBits, count_families, pack_rows
 from edaforge.parallel.backend import Backend, even_slices
@@ -28,24 +29,33 @@ class SmoothingOptions:
 
 
 def pack_states(
-    data: np.ndarray, space: Categorical, backend: Backend, most: int = MAX_PACKED_STATES
+    data: Rows, space: Categorical, backend: Backend, most: int = MAX_PACKED_STATES
 ) -> StateBits | None:
     """A bit string over the rows for each state of each variable, if the states are few."""
     first = offsets_of(space.states)
     if first[-1] > most * space.n:
         return None
-    seconds = data.size * (1e-10 if space.is_binary else 4e-10)
+    if space.is_binary:
+        return StateBits(_both_states(PackedRows.of(data)), first)
+    data = np.asarray(data)
+    seconds = data.size * 4e-10
     cuts = even_slices(-(-len(data) // 64), backend.parts_for_data(seconds, data.nbytes))
     blocks = [data[64 * cut.start : 64 * cut.stop] for cut in cuts]
-    parts = backend.map(_pack, (first, space.is_binary), blocks, seconds=seconds)
+    parts = backend.map(_pack, first, blocks, seconds=seconds)
     return StateBits(joined(parts, axis=1), first)
 
 
-def _pack(layout: tuple[np.ndarray, bool], rows: np.ndarray) -> np.ndarray:
-    first, binary = layout
+def _both_states(rows: PackedRows) -> np.ndarray:
+    ones = rows.columns()
+    bits = ones.repeat(2, axis=0)
+    np.invert(ones, out=bits[::2])
+    bits[::2, -1:] &= ~np.uint64(0) >> np.uint64(-len(rows) % 64)
+    return bits
+
+
+def _pack(first: np.ndarray, rows: np.ndarray) -> np.ndarray:
     bits = np.empty((first[-1], -(-len(rows) // 64)), np.uint64)
-    words, octets = np.empty(len(bits), np.uint64), np.zeros(rows.shape[1], np.uint8)
-    pack_rows(rows, first, binary, words, octets, bits)
+    pack_rows(rows, first, np.empty(len(bits), np.uint64), bits)
     return bits
 
 
@@ -75,7 +85,7 @@ def contingency_table(data: np.ndarray, states: np.ndarray, family: Sequence[int
 
 
 def family_counts(
-    data: np.ndarray,
+    data: Rows,
     space: Categorical,
     layout: tuple[np.ndarray, np.ndarray, np.ndarray],
     backend: Backend,
@@ -88,11 +98,11 @@ def family_counts(
         on_bits = float(layout[2][-1]) * (columns.bits.shape[1] * 5e-10 + 3e-8)
         # Bits skip the empty cells, so they are given up only where they are clearly slower.
         columns, seconds = (columns, on_bits) if on_bits < 2 * seconds + 0.01 else (None, seconds)
-    size = (data if columns is None else columns.bits).nbytes
+    source = np.asarray(data) if columns is None else columns
+    size = (source if isinstance(source, np.ndarray) else source.bits).nbytes
     cuts = even_slices(len(layout[0]) - 1, backend.parts_for_data(seconds, size))
-    if columns is None:
-        return joined(backend.map(_count_rows, (data, space.states, layout), cuts, seconds=seconds))
-    return joined(backend.map(_count_bits, (columns, layout), cuts, seconds=seconds))
+    task = _count_rows if columns is None else _count_bits
+    return joined(backend.map(task, (source, space.states, layout), cuts, seconds=seconds))
 
 
 def _count_rows(common: tuple, cut: slice) -> np.ndarray:
@@ -102,7 +112,7 @@ def _count_rows(common: tuple, cut: slice) -> np.ndarray:
 
 
 def _count_bits(common: tuple, cut: slice) -> np.ndarray:
-    columns, (offsets, families, table_offsets) = common
+    columns, _, (offsets, families, table_offsets) = common
     ends = slice(cut.start, cut.stop + 1)
     largest = np.diff(offsets[ends]).max()
     masks = np.full((largest + 1, columns.bits.shape[1]), ~np.uint64(0))

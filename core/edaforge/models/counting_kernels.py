@@ -15,45 +15,18 @@ class StateBits(NamedTuple):
 
 
 @kernel(_nrt=False)
-def pack_rows(
-    data: np.ndarray,
-    first: np.ndarray,
-    binary: bool,
-    words: np.ndarray,
-    octets: np.ndarray,
-    bits: np.ndarray,
-) -> None:
-    """Fill `bits`, which has a column for every 64 rows of `data`. `words` is room for one.
-
-    Bits are first gathered in `octets`, which start at 0: a vector holds eight times as many.
-    """
+def pack_rows(data: np.ndarray, first: np.ndarray, words: np.ndarray, bits: np.ndarray) -> None:
+    """Fill `bits`, which has a column for every 64 rows of `data`. `words` is room for one."""
     rows, n = data.shape
     for word in range(bits.shape[1]):
         for column in range(len(words)):
             words[column] = 0
-        present = np.uint64(0)
         for row in range(64 * word, min(64 * word + 64, rows)):
-            position = np.uint64(row & 63)
-            present |= np.uint64(1) << position
-            if binary:
-                digit = np.uint8(1 << (row & 7))
-                for variable in range(n):
-                    octets[variable] |= digit if data[row, variable] else np.uint8(0)
-                if row & 7 == 7 or row == rows - 1:
-                    for variable in range(n):
-                        words[variable] |= np.uint64(octets[variable]) << np.uint64(row & 56)
-                        octets[variable] = 0
-            else:
-                for variable in range(n):
-                    holder = np.uint64(first[variable] + data[row, variable])
-                    words[holder] |= np.uint64(1) << position
-        if binary:
             for variable in range(n):
-                bits[2 * variable, word] = present ^ words[variable]
-                bits[2 * variable + 1, word] = words[variable]
-        else:
-            for column in range(len(words)):
-                bits[column, word] = words[column]
+                holder = np.uint64(first[variable] + data[row, variable])
+                words[holder] |= np.uint64(1) << np.uint64(row & 63)
+        for column in range(len(words)):
+            bits[column, word] = words[column]
 
 
 @inline

@@ -1,4 +1,4 @@
-"""The backend interface: all parallel work goes through `map`, `stream` and `host`.
+"""The backend interface: all parallel work goes through `map`, `stream` or `host`.
 
 The base class runs everything in the calling thread. Where a block runs never changes its
 result, so a backend may keep any work local, on whatever evidence it likes.
@@ -147,6 +147,18 @@ class Backend(Plugin):
         finally:
             self.local_seconds += time.perf_counter() - start
         raise error
+
+    def in_lockstep(
+        self, program: Callable[..., ResultT], common: Any, *, seconds: float, **own: Any
+    ) -> ResultT:
+        """`program(handle on common, a backend, **own)`, for many short calls of `map` in a row.
+
+        Under MPI every rank runs a copy of the program, and only outputs travel. So its blocks
+        must follow from `common` and the outputs alone. Only the caller's copy gets `own`, and it
+        may end before the others. `seconds` estimates the serial time of one `map`.
+        """
+        with self.share(common) as handle:
+            return program(handle, self, **own)
 
     def stream(self, task: Callable[[Any, Any], Any], common: Shared) -> "Stream | None":
         """A way to keep blocks of an interpreted task going without a pause, if it has one."""

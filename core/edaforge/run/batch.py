@@ -8,6 +8,7 @@ import numpy as np
 
 from edaforge.data.history import PhaseClock
 from edaforge.data.measurements import Measurements
+from edaforge.data.packed_rows import Rows, rows_at
 from edaforge.support.storable import storable
 
 
@@ -20,7 +21,7 @@ class Batch:
     that measure noise, or one new solution. Those that cost an evaluation have ids, in a row.
     """
 
-    x: np.ndarray
+    x: Rows
     #: The code of each row's source in the journal.
     sources: np.ndarray
     #: The positions of the rows that cost an evaluation. The id of `fresh[i]` is `first_id + i`.
@@ -57,9 +58,9 @@ class Batch:
         """The lowest id without a value, or `end_id`."""
         return self.first_id + int(self.waiting[0]) if len(self.waiting) else self.end_id
 
-    def rows(self, places: np.ndarray) -> np.ndarray:
+    def rows(self, places: np.ndarray) -> Rows:
         """The rows at these rising places in `fresh`. All of them need no copy."""
-        return self.x if len(places) == len(self.x) else self.x.take(self.fresh[places], axis=0)
+        return self.x if len(places) == len(self.x) else rows_at(self.x, self.fresh[places])
 
     def cut(self, count: int) -> None:
         """Keep only the first rows."""
@@ -75,7 +76,7 @@ class Batch:
 
     def replace(self, places: np.ndarray, rows: np.ndarray, keys: np.ndarray) -> None:
         """Let other rows, with these keys, take the place of waiting ones."""
-        self.x = self.x.copy()  # the search may still hold the array
+        self.x = np.array(self.x)  # the search may still hold the array
         self.x[self.fresh[places]] = rows
         if self.keys is not None:
             self.keys[self.fresh[places]] = keys

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edaforge.data.measurements import Measurements
+from edaforge.data.packed_rows import PackedRows, Rows
 from edaforge.parallel.backend import Unfinished
 from edaforge.parallel.requests import CallCounter
 from edaforge.run.constraints import Constraints
@@ -75,7 +76,7 @@ class Objective:
 class RowBlock(NamedTuple):
     """Rows to evaluate, and how."""
 
-    rows: np.ndarray
+    rows: Rows
     #: The rows to a call of a vectorised objective; 1 for any other.
     rows_per_call: int
     #: Whether the block goes on after a call has failed.
@@ -89,13 +90,7 @@ class RowBlock(NamedTuple):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Bits travel eight to a byte."""
-        if self.are_bits:
-            return _unpacked_block, (np.packbits(self.rows), self.rows.shape, self[1:])
-        return RowBlock, tuple(self)
-
-
-def _unpacked_block(packed: np.ndarray, shape: tuple[int, int], rest: tuple[Any, ...]) -> RowBlock:
-    return RowBlock(np.unpackbits(packed, count=shape[0] * shape[1]).reshape(shape), *rest)
+        return RowBlock, (PackedRows.of(self.rows) if self.are_bits else self.rows, *self[1:])
 
 
 def evaluate_block(objective: Objective, block: RowBlock) -> Measurements:
@@ -157,7 +152,11 @@ class Calls:
         return stack(readings, np.array(self._seconds[: len(readings)]))
 
     def _call_each(self, stop: float) -> None:
-        objective, rows, timeout = self._objective, self._block.rows, self._block.timeout
+        objective, rows, timeout = (
+            self._objective,
+            np.asarray(self._block.rows),
+            self._block.timeout,
+        )
         problem, readings, seconds = objective.problem, self._readings, self._seconds
         call: Callable[[Any], Any] = problem.evaluate_one
         if timeout is not None:
@@ -194,7 +193,7 @@ class Calls:
         rows, size = self._block.rows, self._block.rows_per_call
         for index, start in enumerate(range(0, len(rows), size)):
             CallCounter.cell[0] = index
-            batch, started = rows[start : start + size], time.perf_counter()
+            started, batch = time.perf_counter(), np.asarray(rows[start : start + size])
             try:
                 measured = self._measure_batch(batch)
             except BaseException as error:

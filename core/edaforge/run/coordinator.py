@@ -13,13 +13,13 @@ from edaforge.data.history import History, PhaseClock
 from edaforge.data.journal import Journal
 from edaforge.data.measurements import Measurements
 from edaforge.data.objectives import Objectives
+from edaforge.data.packed_rows import Rows, call_packed
 from edaforge.data.population import Population
 from edaforge.plugin.base import State
 from edaforge.run.batch import Batch, sources_of
 from edaforge.run.composition import Composition
 from edaforge.run.constraints import Constraints
-from edaforge.run.eda import Eda
-from edaforge.run.fitting import checked_rows
+from edaforge.run.fitting import checked_or_packed
 from edaforge.run.front_race import FrontRace
 from edaforge.run.incumbent import incumbent_for
 from edaforge.run.keeping import Keeper, NoFeasibleRow
@@ -32,7 +32,7 @@ from edaforge.run.warm_start import SOURCE as WARM_SOURCE
 from edaforge.run.warm_start import WarmStart
 from edaforge.spaces.encoding import Encoding
 from edaforge.steps.context import Context
-from edaforge.steps.search import Outcomes, proposal_from
+from edaforge.steps.search import Outcomes, as_proposal
 from edaforge.support.blas import single_threaded_blas
 from edaforge.support.errors import PluginError
 from edaforge.support.hashing import count_distinct
@@ -160,15 +160,15 @@ class Coordinator:
         starts = context.x0 if not context.nfev and not self.batches else None
         self._note_pending()
         with single_threaded_blas():
-            proposal = proposal_from(self._search, count, context)
+            proposal = as_proposal(call_packed(self._search.ask, count, context), self._search)
         self._refresh_status()
-        rows = proposal.rows
-        if type(self._search) is not Eda:  # which checks the rows of its steps
-            rows = checked_rows(rows, self._search, context.space)
+        rows = checked_or_packed(proposal.rows, self._search, context.space)
+        if self._unique or self._moves_rows or context.noisy:
+            rows = np.asarray(rows)
         if not len(rows) and starts is None and not self._unique:
             raise PluginError(f"Expected at least one row from search '{proposal.source}'.")
         if self._parts.recipe.onto_linear and context.linear is not None:
-            rows = context.linear.mended(rows, context.rng)
+            rows = context.linear.mended(np.asarray(rows), context.rng)
         context.phases.end("sample")
         batch = self._batch_of(
             self._repaired(rows if starts is None else np.vstack((starts, rows))), proposal.source
@@ -185,7 +185,7 @@ class Coordinator:
             journal.rows(numbers), journal.cost[numbers], journal.violation[numbers]
         )
 
-    def _batch_of(self, rows: np.ndarray, source: str) -> Batch:
+    def _batch_of(self, rows: Rows, source: str) -> Batch:
         context = self.context
         sources = np.full(len(rows), context.journal.source_code(source), np.uint16)
         batch = Batch(rows, sources, np.arange(len(rows)), self.next_id)
@@ -214,7 +214,7 @@ class Coordinator:
             batch.extend(np.array(rows), self.context.journal.source_code("repeat"))
             batch.repeats = len(rows)
 
-    def scored(self, rows: np.ndarray, measured: Measurements) -> Population:
+    def scored(self, rows: Rows, measured: Measurements) -> Population:
         """Rows with their costs. A NaN ranks below every number, feasible or not."""
         if not len(rows):
             return self._nothing
@@ -222,7 +222,7 @@ class Coordinator:
         violation = self.feasibility.violation(rows, measured)
         if np.count_nonzero(np.isfinite(cost)) < cost.size or np.count_nonzero(violation):
             cost, violation = with_failures_last(cost, violation, measured, self.context.journal)
-        return Population(rows, cost, violation)
+        return Population.of(rows, cost, violation)
 
     def sources_of(self, ids: np.ndarray) -> np.ndarray:
         """The code of each open row's source. Any thread may ask."""
@@ -374,7 +374,7 @@ class Coordinator:
         block = joined([*blocks, failures])
         return taken(block, block["id"].argsort())
 
-    def note_failures(self, ids: np.ndarray, rows: np.ndarray, measured: Measurements) -> None:
+    def note_failures(self, ids: np.ndarray, rows: Rows, measured: Measurements) -> None:
         """Calls that have stopped the run. The result shows them, but their rows still wait."""
         block = block_of(self.scored(rows, measured), measured)
         block |= {"id": ids, "source": self.sources_of(ids)}

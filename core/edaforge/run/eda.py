@@ -6,12 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from edaforge.data.packed_rows import call_packed, on_packed_rows
 from edaforge.data.population import Population
 from edaforge.models.base import Model
 from edaforge.plugin.base import Plugin
 from edaforge.plugin.choosing import instantiate
 from edaforge.plugin.registry import plugin
-from edaforge.run.fitting import check_accepts, check_steps_fit, checked_rows, misfit_error
+from edaforge.run.fitting import (
+    check_accepts,
+    check_steps_fit,
+    checked_or_packed,
+    checked_rows,
+    misfit_error,
+)
 from edaforge.run.trial import misfit_of
 from edaforge.steps.context import Context
 from edaforge.steps.interfaces import Plan
@@ -118,6 +125,7 @@ class Eda(Search):
             restarts=now.restarts,
         )
 
+    @on_packed_rows
     def ask(self, count: int, context: Context) -> Proposal:
         own = self._own_context(context)
         if context.objectives > 1 and not self._breeds_on_objectives:
@@ -128,7 +136,7 @@ class Eda(Search):
         rows = self._bred(count, is_generation, own) if own.selected else self._initial(count, own)
         own.phases.end("sample")
         if (search := self._step.get("local-search")) and len(rows):
-            rows = checked_rows(search.improve(rows, own), search, own.space)
+            rows = checked_rows(search.improve(np.asarray(rows), own), search, own.space)
             own.phases.end("improve")
         context.differences, self._now.model, self._is_waiting = own.differences, own.model, True
         return Proposal(rows, memo=is_generation, source=self.name, is_generation=is_generation)
@@ -151,15 +159,16 @@ class Eda(Search):
         initialiser = self._step["initialiser"]
         return checked_rows(initialiser.initialise(count, own), initialiser, own.space)
 
-    def _bred(self, count: int, learns: bool, own: Context) -> np.ndarray:
+    def _bred(self, count: int, learns: bool, own: Context) -> Any:
         learner, sampler = self._step["learner"], self._step["sampler"]
         if learns and own.selected is not None:
-            model = learner.fit(own.selected.x, own.space, own)
+            model = call_packed(learner.fit, own.selected.rows, own.space, own)
             if family := misfit_of(model, learner, sampler):
                 raise misfit_error(family, learner, sampler, self._setting)
             own.model = model
             own.phases.end("learn")
-        return checked_rows(sampler.draw(own.model, count, own.rng, own), sampler, own.space)
+        rows = call_packed(sampler.draw, own.model, count, own.rng, own)
+        return checked_or_packed(rows, sampler, own.space)
 
     def tell(self, outcomes: Outcomes, context: Context) -> None:
         if outcomes.unasked:

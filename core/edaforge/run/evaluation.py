@@ -13,6 +13,7 @@ import numpy as np
 
 from edaforge.data.columns import RowPacking
 from edaforge.data.measurements import Measurements
+from edaforge.data.packed_rows import Rows
 from edaforge.parallel.backend import Backend, Shared, Unfinished
 from edaforge.parallel.job import GRACE_SECONDS, SHORT_BLOCK_SECONDS
 from edaforge.parallel.stream import Stream
@@ -93,7 +94,7 @@ class Evaluator:
         """The batches of a vectorised objective must not depend on timing, so they come in turn."""
         return self._problem.row_by_row or not self.is_busy
 
-    def add(self, ids: np.ndarray, rows: np.ndarray, *, is_retry: bool = False) -> None:
+    def add(self, ids: np.ndarray, rows: Rows, *, is_retry: bool = False) -> None:
         """Have these rows evaluated. A retry that fails does not stop the run."""
         if len(ids):
             self._queue.append(Work(ids, rows, self._pace.rows_per_call(len(ids)), is_retry))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from edaforge.data.packed_rows import PackedRows
 from edaforge.plugin.base import Plugin
 from edaforge.plugin.registry import registry
 from edaforge.run.trial import refused_family
@@ -46,6 +47,15 @@ def checked_rows(rows: Any, source: Plugin, space: Space) -> np.ndarray:
         return space.check(rows, f"the rows from {source.kind} '{source.name}'")
     except InputError as error:
         raise PluginError(str(error)) from None
+
+
+def checked_or_packed(rows: Any, source: Plugin, space: Space) -> Any:
+    """As `checked_rows`, but `PackedRows` that fit the space stay packed."""
+    if isinstance(rows, PackedRows):
+        if rows.n == space.n and getattr(space, "is_binary", False):
+            return rows
+        rows = rows.unpacked()
+    return checked_rows(rows, source, space)
 
 
 def _fault(part: Plugin | type[Plugin], setting: Setting) -> str | None:

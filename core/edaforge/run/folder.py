@@ -14,6 +14,7 @@ import numpy as np
 
 from edaforge.data.history import History
 from edaforge.data.measurements import Measurements
+from edaforge.data.packed_rows import Rows
 from edaforge.run.config import config_text
 from edaforge.run.digests import Digests
 from edaforge.run.identity import identity_of
@@ -101,7 +102,7 @@ class RunFolder:
                 with contextlib.suppress(PermissionError):  # on Windows, while it is being read
                     file.unlink()
 
-    def record(self, ids: np.ndarray, rows: np.ndarray, measured: Measurements) -> None:
+    def record(self, ids: np.ndarray, rows: Rows, measured: Measurements) -> None:
         """Note finished evaluations, from any thread, before the optimizer is told of them."""
         if self._recorder is not None:
             self._recorder.record(ids, rows, measured)

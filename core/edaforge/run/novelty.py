@@ -32,7 +32,7 @@ def look_up(
         first = first_occurrences(np.concatenate((taken, keys)))[len(taken) :] - len(taken)
         return np.flatnonzero((first == np.arange(len(keys))) & (journal.find_keys(keys) < 0))
 
-    batch.keys = journal.keys_of(batch.x)
+    batch.keys = journal.keys_of(np.asarray(batch.x))
     batch.fresh = new_among(batch.keys)
     if len(batch.fresh):
         return True

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 from edaforge.data.graphs import Graphs
 from edaforge.data.journal import Journal
 from edaforge.data.measurements import Measurements
+from edaforge.data.packed_rows import Rows
 from edaforge.data.population import Population
 from edaforge.parallel.choosing import choose_backend
 from edaforge.plugin.base import State
@@ -228,13 +229,15 @@ class Optimizer:
             batch = self.encoding.as_batch(avoiding, "avoiding")
             self._coordinator.elsewhere = self.encoding.encode(batch, "avoiding")
         if count is None:
-            return self.encoding.decode(self.ask_rows()[1])
-        if not isinstance(count, numbers.Integral) or not 0 <= count <= MOST_ASKED:
+            _, rows = self.ask_rows()
+        elif isinstance(count, numbers.Integral) and 0 <= count <= MOST_ASKED:
+            _, rows = self._changing(self._schedule.ask_count, int(count))
+        else:
             raise InputError(f"Ask for 0 to {MOST_ASKED:,} solutions, not {count!r}.")
-        return self.encoding.decode(self._changing(self._schedule.ask_count, int(count))[1])
+        return self.encoding.decode(np.asarray(rows))
 
-    def ask_rows(self, first_id: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        """As `ask()`, with no copy: rising ids from `first_id` on, and rows as they are stored."""
+    def ask_rows(self, first_id: int = 0) -> tuple[np.ndarray, Rows]:
+        """As `ask()`, with no copy: rising ids from `first_id` on, and rows that may be packed."""
         return self._changing(self._schedule.ask_due, first_id)
 
     def _changing(self, step: Callable[..., StepT], *arguments: Any) -> StepT:
@@ -276,7 +279,8 @@ class Optimizer:
 
     def _ids_of(self, rows: np.ndarray) -> np.ndarray:
         """The id of the waiting row that each told one is, or whose place it takes."""
-        ids, waiting = self._schedule.waiting()
+        ids, stored = self._schedule.waiting()
+        waiting = np.asarray(stored)
         matches = equal_rows(rows, waiting, self._context.journal)
         foreign = np.flatnonzero(matches == NO_MATCH)
         if len(foreign):

@@ -56,4 +56,6 @@ def outcomes_of(
     if (known := numbers >= 0).any():
         cost[known] = journal.cost[numbers[known]]
         violation[known] = journal.violation[numbers[known]]
-    return Outcomes(Population(rows, cost, violation), numbers, len(evaluated), batch.memo, unasked)
+    return Outcomes(
+        Population.of(rows, cost, violation), numbers, len(evaluated), batch.memo, unasked
+    )

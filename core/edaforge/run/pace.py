@@ -13,6 +13,8 @@ from edaforge.steps.interfaces import Problem
 
 # The most cells in one block, so that its 8-byte copy stays small.
 _BLOCK_CELLS = 1 << 19
+# The same for a call of a compiled objective, whose rows may have to be unpacked.
+_COMPILED_CELLS, _FEWEST_COMPILED_ROWS = 1 << 22, 256
 # The blocks of a `map` are many and short, so that rows of uneven cost balance and a failed run
 # stops soon, but long enough to hide what a block costs.
 _BLOCKS_PER_WORKER = 16
@@ -32,6 +34,7 @@ class Pace:
     def __init__(self, problem: Problem, columns: int) -> None:
         self._problem = problem
         self._most_rows = max(_BLOCK_CELLS // columns, 1)
+        self._most_compiled = max(_COMPILED_CELLS // columns, _FEWEST_COMPILED_ROWS)
         #: Infinite until a row has been timed.
         self.row_seconds = math.inf
         #: Of those that ended by themselves; 0 while all have been short.
@@ -75,7 +78,7 @@ class Pace:
         if self._problem.row_by_row:
             return 1
         if self._problem.compiled:
-            return count
+            return min(count, self._most_compiled)
         return -(-count // max(-(-count // self._most_rows), min(16, count // 32), 1))
 
     def rows_here(self, count: int) -> int:

@@ -10,10 +10,11 @@ import numpy as np
 from edaforge.data.blocks import Block, block_of, size_of, taken
 from edaforge.data.journal import Journal
 from edaforge.data.measurements import Measurements
+from edaforge.data.packed_rows import Rows
 from edaforge.run.coordinator import Coordinator
 from edaforge.storage.journal_files import JournalWriter, new_sitting
 
-Finished = Callable[[], Iterable[tuple[np.ndarray, np.ndarray, Measurements]]]
+Finished = Callable[[], Iterable[tuple[np.ndarray, Rows, Measurements]]]
 
 SECONDS_BETWEEN_BLOCKS = 0.25
 # A slow call is written at once, since the next may hold the interpreter's lock for hours.
@@ -51,7 +52,7 @@ class Recorder:
         for thread in self._threads:
             thread.start()
 
-    def record(self, ids: np.ndarray, rows: np.ndarray, measured: Measurements) -> None:
+    def record(self, ids: np.ndarray, rows: Rows, measured: Measurements) -> None:
         """Take evaluations of open batches. Their rows are copied."""
         if not len(ids):
             return
@@ -63,7 +64,7 @@ class Recorder:
             except OSError as error:
                 self.failure = error  # the optimizer must still be told
 
-    def _take(self, ids: np.ndarray, rows: np.ndarray, measured: Measurements) -> None:
+    def _take(self, ids: np.ndarray, rows: Rows, measured: Measurements) -> None:
         sources = self._coordinator.sources_of(ids)
         packed = np.ascontiguousarray(self._journal.packing.pack(rows), self._no_rows.dtype)
         with self._taking:

@@ -1,6 +1,7 @@
 """Writes the history: a row for each generation."""
 
 from edaforge.data.history import History, PhaseClock
+from edaforge.data.packed_rows import PackedRows
 from edaforge.data.population import Population
 from edaforge.run.batch import Batch
 from edaforge.steps.search import Status
@@ -17,11 +18,12 @@ def generation_record(
     batch: Batch | None,
 ) -> dict[str, float]:
     """`figures` are those about the best, and `described` are the rows that stand for the rest."""
+    rows = described.rows
     record = {
         "generation": generation,
         "nfev": nfev,
         **figures,
-        "distinct": count_distinct(described.x),
+        "distinct": count_distinct(rows.words if isinstance(rows, PackedRows) else rows),
         "population": status.population_size or len(described),
         "restarts": status.restarts,
         "seconds": seconds,

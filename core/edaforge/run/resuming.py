@@ -192,7 +192,8 @@ def _replay(optimizer: Optimizer, later: Block, source_names: list[str]) -> None
         return
     coordinator, is_left = optimizer.coordinator, np.ones(size_of(later), bool)
     while is_left.any():
-        ids, rows = optimizer.ask_rows()
+        ids, asked = optimizer.ask_rows()
+        rows = np.asarray(asked)
         places = np.searchsorted(later["id"], ids).clip(max=len(is_left) - 1)
         same = (later["id"][places] == ids) & is_left[places]
         same &= (later["x"][places] == rows).all(axis=1)

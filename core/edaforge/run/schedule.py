@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from edaforge.data.measurements import Measurements
+from edaforge.data.packed_rows import Rows
 from edaforge.run.batch import Batch
 from edaforge.run.coordinator import Coordinator
 from edaforge.run.limits import Limits
@@ -51,14 +52,14 @@ class Schedule:
         """
         return self.halted and self.is_ordered and len(self._due()[0]) > 0
 
-    def ask_due(self, first_id: int, close: Closing) -> tuple[np.ndarray, np.ndarray]:
+    def ask_due(self, first_id: int, close: Closing) -> tuple[np.ndarray, Rows]:
         """The ids and rows that should be under way now, from `first_id` on."""
         if not self.is_draining:
             self.halted = False
             self._advance(close, may_ask=True)
         return self._hand_out(*self._due(first_id))
 
-    def ask_count(self, count: int, close: Closing) -> tuple[np.ndarray, np.ndarray]:
+    def ask_count(self, count: int, close: Closing) -> tuple[np.ndarray, Rows]:
         """The ids and rows of `count` rows that the caller has not had, as far as there are any."""
         self.by_count, self.halted = True, False
         self._close_complete(close)
@@ -83,7 +84,7 @@ class Schedule:
 
     def waiting(
         self, first_id: int = 0, end_id: float = np.inf, most: float = np.inf
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, Rows]:
         """The ids and rows without a value in a range of ids, as far as the budget goes."""
         budget = self.limits.remaining(self._coordinator.nfev())
         all_ids, all_rows = [], []
@@ -105,7 +106,7 @@ class Schedule:
             return np.empty(0, np.int64), self._coordinator.context.pending[:0]
         return np.concatenate(all_ids), np.concatenate(all_rows)
 
-    def _due(self, first_id: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    def _due(self, first_id: int = 0) -> tuple[np.ndarray, Rows]:
         batches = self._coordinator.batches
         if not batches or not self.is_ordered:
             return self.waiting(first_id)
@@ -114,7 +115,7 @@ class Schedule:
         oldest = batches[0]
         return self.waiting(first_id, max(oldest.end_id, oldest.first_waiting_id + self._in_flight))
 
-    def _hand_out(self, ids: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _hand_out(self, ids: np.ndarray, rows: Rows) -> tuple[np.ndarray, Rows]:
         if len(ids):
             self.handed = max(self.handed, int(ids[-1]) + 1)
         return ids, rows

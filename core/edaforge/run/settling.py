@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edaforge.data.measurements import Measurements
+from edaforge.data.packed_rows import Rows
 from edaforge.run.measuring import ConstraintCount, failed_reading, stack
 from edaforge.spaces.descriptions import plain
 from edaforge.spaces.encoding import Encoding
@@ -20,7 +21,7 @@ class Work(NamedTuple):
     """Rows that lack their outcomes."""
 
     ids: np.ndarray
-    rows: np.ndarray
+    rows: Rows
     rows_per_call: int
     #: Their calls have stopped the run once before.
     is_retry: bool = False
@@ -35,7 +36,7 @@ class Evaluated(NamedTuple):
     """Rows with their outcomes."""
 
     ids: np.ndarray
-    rows: np.ndarray
+    rows: Rows
     measured: Measurements
 
     @classmethod
@@ -145,10 +146,10 @@ class Settlement:
                     self._describe(failed.rows[: work.rows_per_call]),
                 )
 
-    def _name_solution(self, error: BaseException, rows: np.ndarray) -> None:
+    def _name_solution(self, error: BaseException, rows: Rows) -> None:
         if "solution" in vars(error):
             return
-        solutions = self._encoding.decode(rows)
+        solutions = self._encoding.decode(np.asarray(rows))
         # Set past any `__setattr__`: the exception's class is the user's, and may be frozen.
         vars(error)["solution"] = solutions[0] if len(rows) == 1 else solutions
         words = f"It was the call for {self._describe(rows)}"
@@ -159,8 +160,8 @@ class Settlement:
         else:
             add_note(error, words)
 
-    def _describe(self, rows: np.ndarray) -> str:
-        first: Any = plain(self._encoding.decode(rows[:1])[0])
+    def _describe(self, rows: Rows) -> str:
+        first: Any = plain(self._encoding.decode(np.asarray(rows[:1]))[0])
         text = repr(first)
         text = text if len(text) <= _LONGEST_SOLUTION else f"{text[:_LONGEST_SOLUTION]} .."
         return f"{text}." if len(rows) == 1 else f"{text} and {len(rows) - 1} other solutions."

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from edaforge.data.packed_rows import PackedRows
 from edaforge.data.population import Population
 from edaforge.models.base import Model
 from edaforge.plugin.base import Plugin
@@ -30,6 +31,11 @@ class Proposal:
     #: From a search that models the noise: the journal's numbers of the solutions that it holds
     #: best. The run then keeps its repeats for the end, and spends them on these.
     favourites: np.ndarray | None = None
+
+    def unpacked(self) -> Self:
+        """With an array for the `PackedRows` that an `ask` marked `on_packed_rows` may give."""
+        rows: Any = self.rows
+        return replace(self, rows=rows.unpacked()) if isinstance(rows, PackedRows) else self
 
 
 @dataclass(frozen=True)
@@ -136,7 +142,11 @@ def with_options_of(part: Plugin, named: Plugin) -> Plugin:
 
 def proposal_from(search: Search, count: int, context: Context) -> Proposal:
     """`search.ask`, always as a proposal that names its source."""
-    asked = search.ask(count, context)
+    return as_proposal(search.ask(count, context), search)
+
+
+def as_proposal(asked: Proposal | np.ndarray, search: Search) -> Proposal:
+    """What `search.ask` has returned, with its source."""
     proposal = asked if isinstance(asked, Proposal) else Proposal(asked, source=search.name)
     if proposal.source:
         return proposal

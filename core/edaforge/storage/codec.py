@@ -89,7 +89,8 @@ class _Encoder:
         if isinstance(value, tuple) and hasattr(value, "_fields"):
             return "named tuple", [*self._class(kind), list(value._fields), self._each(value)]
         if isinstance(value, Population):
-            return "population", self._named(vars(value))
+            parts = {"x": value.x, "cost": value.cost, "violation": value.violation}
+            return "population", self._named(parts)
         if isinstance(value, Measurements):
             return "measurements", self._named(value.columns())
         if isinstance(value, Space):

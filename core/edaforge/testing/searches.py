@@ -61,7 +61,7 @@ class _Drill:
         # A proposal may lose some of its rows, or all.
         is_lost = (rng.random(len(places)) < self._lost) | (rng.random() < self._lost / 2)
         if len(places := places[~is_lost]):
-            rows = batch.rows(places)
+            rows = np.asarray(batch.rows(places))
             values = np.array(self._problem.evaluate(optimizer.encoding.decode(rows)), float)
             parts = self._problem, optimizer.encoding, optimizer.constraints
             batch.record(places, with_constraints(Measurements(values), rows, *parts))

@@ -21,8 +21,13 @@ class Elitist(ef.Replacement):
         cost = np.concatenate((parents.cost, offspring.cost))
         violation = np.concatenate((parents.violation, offspring.violation))
         survivors = ef.rank_order(cost, violation)[: context.population_size]
-        x = _gathered(parents.x, offspring.x, survivors, context.backend)
-        return ef.Population(x, cost[survivors], violation[survivors])
+        rows: np.ndarray | ef.PackedRows
+        if isinstance(new := offspring.rows, ef.PackedRows):
+            old = ef.PackedRows.of(parents.rows)
+            rows = ef.PackedRows(_gathered(old.words, new.words, survivors, context.backend), new.n)
+        else:
+            rows = _gathered(parents.x, new, survivors, context.backend)
+        return ef.Population.of(rows, cost[survivors], violation[survivors])
 
 
 def _gathered(

@@ -8,10 +8,10 @@ import numpy as np
 
 import edaforge as ef
 from edaforge import inference
+from edaforge_plugins.samplers.pls.sampler import discrete_seconds
 
-# Rough costs, which only decide how the work is shared out.
-_SECONDS_PER_STATE = 3e-10
-_SECONDS_PER_ENTRY = 4e-7
+# Rough costs of propagation, which only decide how the work is shared out.
+_SECONDS_PER_VARIABLE, _SECONDS_PER_ENTRY = 2e-6, 1.7e-7
 
 
 class LbpMap(ef.Sampler):
@@ -52,16 +52,17 @@ class LbpMap(ef.Sampler):
         del self.keywords["k"]
         self.settings = inference.Settings.checked(algorithm="max-product", **self.keywords)
 
+    @ef.on_packed_rows
     def draw(
         self, model: ef.BayesianNetwork, count: int, rng: np.random.Generator, context: ef.Context
-    ) -> np.ndarray:
+    ) -> Any:
         job, backend = _Job(self, model, count, int(rng.integers(2**63))), context.backend
-        sampling = count * model.space.n * _SECONDS_PER_STATE
-        propagation = len(model.probabilities) * _SECONDS_PER_ENTRY
+        sampling = discrete_seconds(model, count)
+        propagation = model.space.n * _SECONDS_PER_VARIABLE
+        propagation += len(model.probabilities) * _SECONDS_PER_ENTRY
         parts = backend.parts_for(propagation / self.options.max_messages)
-        # Nobody helps to build the graph, to decode, or to unpack the rows that ranks have sent.
-        in_turn = _shared_seconds(propagation, parts, serial_share=0.5)
-        in_turn += _shared_seconds(sampling, backend.workers, 0.0 if backend.shares_memory else 0.5)
+        # Nobody helps to build the graph, or to decode.
+        in_turn = propagation * (0.5 + 0.5 / parts) + sampling / backend.workers
         if max(sampling, propagation) < in_turn:
             # The first block goes to another rank, and this one keeps the many rows.
             best, rows = backend.map(
@@ -71,7 +72,10 @@ class LbpMap(ef.Sampler):
             rows, best = _sample(job, backend), _propagate(job, backend)
         if len(best):
             context.marked["lbp"] = count - len(best)
-            rows[-len(best) :] = best
+            if isinstance(rows, ef.PackedRows):
+                rows.words[-len(best) :] = ef.PackedRows.of(best).words
+            else:
+                rows[-len(best) :] = best
         return rows
 
 
@@ -82,17 +86,13 @@ class _Job(NamedTuple):
     seed: int
 
 
-def _shared_seconds(seconds: float, parts: int, serial_share: float) -> float:
-    return seconds * (serial_share + (1 - serial_share) / parts)
-
-
-def _run_alone(job: _Job, half: Callable[[_Job, ef.Backend], np.ndarray]) -> np.ndarray:
+def _run_alone(job: _Job, half: Callable[[_Job, ef.Backend], Any]) -> Any:
     return half(job, ef.Backend())
 
 
-def _sample(job: _Job, backend: ef.Backend) -> np.ndarray:
+def _sample(job: _Job, backend: ef.Backend) -> Any:
     context = ef.Context(job.model.space, np.random.default_rng(job.seed), backend)
-    return job.sampler.pls.draw(job.model, job.rows, context.rng, context)
+    return ef.call_packed(job.sampler.pls.draw, job.model, job.rows, context.rng, context)
 
 
 def _propagate(job: _Job, backend: ef.Backend) -> np.ndarray:

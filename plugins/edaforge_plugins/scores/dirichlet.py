@@ -41,9 +41,10 @@ class DirichletScore(ef.Score):
         of_totals = _log_rising(prior * table.shape[1], totals.max())[totals]
         return float(of_cells.sum() - of_totals.sum())
 
+    @ef.on_packed_rows
     def scorer(self, data: np.ndarray, space: Any, backend: ef.Backend) -> Scorer:
         if type(self).local is not DirichletScore.local:  # a subclass with a formula of its own
-            return super().scorer(data, space, backend)
+            return super().scorer(np.asarray(data), space, backend)
         formula = self._formula(tuple(np.unique(space.states).tolist()), *data.shape)
         return count_scorer(data, space, formula, backend)
 

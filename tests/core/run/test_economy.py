@@ -17,7 +17,7 @@ def test_bits_travel_packed_and_arrive_whole(shape):
     block = RowBlock(rows, 5, True, 1.5, 2.5, False, are_bits=True)
     sent = pickle.dumps(block)
     arrived = pickle.loads(sent)
-    assert len(sent) < rows.size / 8 + 400
+    assert len(sent) < 8 * len(rows) * -(-shape[1] // 64) + 400
     assert arrived.rows.dtype == rows.dtype
     assert np.array_equal(arrived.rows, rows)
     assert arrived[1:] == block[1:]

@@ -116,7 +116,7 @@ def test_a_torn_last_block_costs_only_that_block(kind, tmp_path):
         folder.begin(optimizer, None)
         for _ in range(3):
             ids, rows = optimizer.ask_rows()
-            measured = measure_many([value(x) for x in rows.astype(int)], len(ids), "values")
+            measured = measure_many([value(x) for x in np.array(rows, int)], len(ids), "values")
             folder.record(ids, rows, measured)
             folder._recorder.flush()
             optimizer.tell_rows(ids, measured)

@@ -143,7 +143,47 @@ def check_teams_mail_one_another(backend):
                 team.step("turn")
 
 
+def powers(base, exponent):
+    return np.full(20_000 * (exponent % 2) + 1, base**exponent % 1009)
+
+
+def fold(shared, backend, rounds=6):
+    """Each round's blocks follow from the last one's outputs. Some messages are long."""
+    (base, trouble), total, on_manager = shared.value, 1, backend.is_manager
+    for number in range(rounds):
+        if number == 3 and trouble == ("manager" if on_manager else "others"):
+            raise Picky(number, "the well")
+        blocks = range(total % 7, total % 7 + number + 1)
+        outputs = backend.map(powers, base, blocks, seconds=1.0)
+        total += sum(place * int(output.sum()) for place, output in enumerate(outputs))
+    if trouble == "block":
+        backend.map(divide, 1, [1, 0, 1], seconds=1.0)
+    return total
+
+
+def divide(above, below):
+    return above / below
+
+
+def check_a_program_in_lockstep_gives_the_serial_result(backend):
+    def run(trouble=None, **own):
+        return backend.in_lockstep(fold, (3, trouble), seconds=1.0, **own)
+
+    def alone(**own):
+        return fold(ef.Shared((3, None)), ef.Backend(), **own)
+
+    assert run() == alone()
+    for rounds in (0, 2):  # The caller's copy ends early.
+        assert run(rounds=rounds) == alone(rounds=rounds)
+    with pytest.raises(ZeroDivisionError):
+        run("block")
+    with pytest.raises(Picky, match="code 3"):
+        run("manager")
+    assert run() == alone()
+
+
 CHECKS = [
+    check_a_program_in_lockstep_gives_the_serial_result,
     check_outputs_come_in_order,
     check_a_shared_value_travels_once,
     check_a_slow_block_does_not_hold_up_the_rest,

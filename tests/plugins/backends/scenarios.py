@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import edaforge as ef
+from edaforge.parallel.job import GRACE_SECONDS
 from edaforge.testing import check_plugin
 
 SMALL = {"algorithm": "umda", "population": 40, "rng": 1}
@@ -115,6 +116,38 @@ def fault(folder, where, what, others):
     except ZeroDivisionError as error:
         report(folder, fun=error.result.fun, nfev=error.result.nfev)
         raise
+
+
+def _fail_at_once(shared, backend):
+    """The others send a long message when the manager no longer listens."""
+    if backend.is_manager:
+        raise ZeroDivisionError
+    time.sleep(GRACE_SECONDS + 0.3)
+    backend.map(np.full, 100_000, range(3))
+
+
+def out_of_step(folder):
+    """Programs in lockstep that fail on one side, or that the manager gives up."""
+    import pytest
+
+    from tests.plugins.backends.contract import Picky, fold
+
+    backend = ef.plugin("mpi", grain=0)
+
+    def run(program, trouble=None, **own):
+        return backend.run(lambda _: backend.in_lockstep(program, (3, trouble), seconds=1, **own))
+
+    with pytest.raises(Picky, match="code 3"):
+        run(fold, "others")
+    with pytest.raises(ef.PluginError, match="out of step"):
+        run(fold, rounds=8)
+    with pytest.raises(ZeroDivisionError):
+        run(_fail_at_once)
+    before = sum(backend.busy_seconds()[1:])
+    total = run(fold)
+    report(
+        folder, total=total, shared=backend.run(lambda _: sum(backend.busy_seconds()[1:]) > before)
+    )
 
 
 def deserter(folder, who):

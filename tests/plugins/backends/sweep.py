@@ -85,7 +85,15 @@ def count_shared_tasks(backend):
             )
         return made
 
-    stream = backend.stream
+    def counting_lockstep(program, common, **keywords):
+        before = sum(backend.busy_seconds()[1:])
+        returned = in_lockstep(program, common, **keywords)
+        others_worked = sum(backend.busy_seconds()[1:]) > before
+        counts[f"{program.__module__}.{program.__name__}"] += others_worked
+        return returned
+
+    stream, in_lockstep = backend.stream, backend.in_lockstep
+    backend.in_lockstep = counting_lockstep
     backend.spread, backend.host, backend.stream = counting_spread, counting_host, counting_stream
     return counts
 

@@ -11,7 +11,7 @@ import edaforge as ef
 from edaforge_plugins.backends.mpi import messages, replicas
 from tests.core.run.test_schedule import BOX, Jitter, sphere
 from tests.factor_graphs import spin_glass, torus_pairs
-from tests.plugins.backends import sweep
+from tests.plugins.backends import contract, sweep
 from tests.plugins.backends.launching import (
     assert_all_end,
     assert_kept_every_call,
@@ -78,6 +78,13 @@ def test_an_exception_ends_a_manager_that_cannot_be_interrupted(tmp_path):
     assert status != 0
     assert_ended_soon(tmp_path)
     assert "in objective" in err
+
+
+def test_ranks_find_back_into_step_after_faults(tmp_path):
+    status, _, err = run(mpiexec(3) + scenario("out_of_step", tmp_path))
+    assert status == 0, err
+    serial = contract.fold(ef.Shared((3, None)), ef.Backend())
+    assert reports(tmp_path) == [{"total": serial, "shared": True}] * 3
 
 
 def test_a_killed_rank_ends_the_others(tmp_path):

@@ -1,10 +1,12 @@
 """The fast scorers that the discrete scores share."""
 
 import functools
+import threading
 from typing import Any
 
 import numpy as np
 
+from edaforge.data.packed_rows import Rows
 from edaforge.models.arrays import aligned_zeros
 from edaforge.models.bayesian import largest_table
 from edaforge.models.counting import (
@@ -44,15 +46,13 @@ def fixed_point(values: Any) -> np.ndarray:
     return np.rint(values * UNIT).astype(np.int64)
 
 
-def count_scorer(
-    data: np.ndarray, space: Categorical, formula: Formula, backend: Backend
-) -> Scorer:
+def count_scorer(data: Rows, space: Categorical, formula: Formula, backend: Backend) -> Scorer:
     """The faster of two scorers that give the same gains."""
     few = space.states.sum() <= _MOST_STATES_ON_BITS * space.n
     fully_tabulated = formula.terms.shape[1] > len(data)
     if few and fully_tabulated and (columns := pack_states(data, space, backend)):
         return BitScorer(columns, space, formula)
-    return RowScorer(data, space, formula)
+    return RowScorer(np.asarray(data), space, formula)
 
 
 class RowScorer(Scorer):
@@ -83,20 +83,17 @@ class BitScorer(Scorer):
     def __init__(self, columns: StateBits, space: Categorical, formula: Formula) -> None:
         self.columns, self.formula = columns, formula
         self._states = space.states
-        self._workspaces: list[Workspace] = []
+        self._workspaces: dict[int, Workspace] = {}
         self.seconds = 1e-6 + len(columns.bits) * (columns.bits.shape[1] * 2e-11 + 1e-9)
 
     def gains(self, children: np.ndarray, parents: np.ndarray, limit: int) -> np.ndarray:
         gains = np.zeros(parents.shape, np.float32)
-        # Threads share the scorer, so each call takes a workspace that no other is using.
-        try:
-            work = self._workspaces.pop()
-        except IndexError:
-            work = self._new_workspace()
+        # Threads share the scorer, and each keeps its workspace in its own core's cache.
+        if (work := self._workspaces.get(thread := threading.get_ident())) is None:
+            work = self._workspaces[thread] = self._new_workspace()
         fill_gains(
             self.columns, self._candidates, self.formula, work, children, parents, limit, gains
         )
-        self._workspaces.append(work)
         return gains
 
     def _new_workspace(self) -> Workspace:
@@ -134,6 +131,6 @@ class BitScorer(Scorer):
 
     # The tiles repeat the columns, and a copy would lose their alignment.
     def __getstate__(self) -> dict[str, Any]:
-        state: dict[str, Any] = vars(self) | {"_workspaces": []}
+        state: dict[str, Any] = vars(self) | {"_workspaces": {}}
         state.pop("_candidates", None)
         return state

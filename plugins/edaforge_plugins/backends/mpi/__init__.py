@@ -79,6 +79,16 @@ class Mpi(ParallelBackend):
         else:
             self._manager.spread(job)
 
+    def in_lockstep(
+        self, program: Callable[..., ResultT], common: Any, *, seconds: float, **own: Any
+    ) -> ResultT:
+        manager, threads = self._manager, self._local.threads_for(interpreted=False)
+        ranks = -(-self.parts_for(seconds) // threads)
+        if manager is None or ranks < 2 or self._spreading.locked() or not manager.is_idle:
+            return super().in_lockstep(program, common, seconds=seconds, **own)
+        with self._spreading:
+            return manager.lead(program, common, ranks, own)
+
     def stream(self, task: Callable[[Any, Any], Any], common: ef.Shared) -> Stream | None:
         grain = self.interpreted_grain
         if self._manager is not None:

@@ -4,19 +4,20 @@ import itertools
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
 import edaforge as ef
-from edaforge.parallel import SHORT_BLOCK_SECONDS, Breakable, Job, PackedError
+from edaforge.parallel import SHORT_BLOCK_SECONDS, Breakable, Job, PackedError, take_turn
 from edaforge_plugins.backends.mpi.lock import MessageLock
+from edaforge_plugins.backends.mpi.lockstep import Lockstep, PeerLeft
 from edaforge_plugins.backends.mpi.messages import Message
 from edaforge_plugins.backends.mpi.rank import LocalRank
 from edaforge_plugins.backends.mpi.worker import REPLICATED, Answer, Order
-from edaforge_plugins.backends.mpi.world import Tag
+from edaforge_plugins.backends.mpi.world import MANAGER, Tag
 
 _POLL_SECONDS = 0.05
 # How long the workers go unattended while the manager is in a block of its own.
@@ -79,6 +80,15 @@ class Manager:
         links = (link for link in self._links.values() if link.owes)
         return any(not isinstance(each, Job) for link in links for each in link.recipients())
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether no rank is at work, nor has sent anything that is still to be received."""
+        with self.lock:
+            self.collect()
+            return self._world.is_out_of_lockstep() and not any(
+                link.owes for link in self._links.values()
+            )
+
     def worker_seconds(self) -> list[float]:
         """The busy time of each thread of the other ranks."""
         return [seconds for link in self._links.values() for seconds in link.busy]
@@ -97,7 +107,7 @@ class Manager:
                     absent.discard(rank)
                 if (error := self._world.departure()) is not None:
                     raise error
-            return not absent
+                return self._world.is_out_of_lockstep() and not absent
 
         self._world.wait(all_here)
         return checksums
@@ -122,6 +132,30 @@ class Manager:
         with self.awaiting(job):
             between_blocks()
             self.local.work(job, between_blocks)
+
+    def job_for_each(self, ranks: int) -> Job:
+        """A job with one block for each of so many ranks, which only that rank may take."""
+        job = Job(take_turn, ef.Shared(None), range(ranks), seconds=0.0)
+        job.claim(ranks)
+        return job
+
+    def lead(
+        self, program: Callable[..., Any], common: Any, ranks: int, own: dict[str, Any]
+    ) -> Any:
+        """Run a program in lockstep with so many ranks in all."""
+        job, workers = self.job_for_each(ranks), ranks * self.local.threads_for(interpreted=False)
+        with ef.single_threaded_blas(), self.awaiting(job), ExitStack() as leaving:
+            with self.lock:
+                for rank in range(1, ranks):
+                    self.order(rank, job, [rank], "follow", program, common, ranks, workers)
+                backend = leaving.enter_context(Lockstep(self.local, ranks, workers, self.lock))
+            # A long message may need its sender's help.
+            self._world.wait(self._world.sent)
+            with suppress(PeerLeft):
+                job.finished[MANAGER] = program(ef.Shared(common), backend, **own)
+        if job.error is None and MANAGER not in job.finished:
+            raise ef.PluginError(f"The ranks' copies of {program.__name__} went out of step.")
+        return job.outputs()[MANAGER]
 
     @contextmanager
     def awaiting(self, job: Job) -> Iterator[None]:

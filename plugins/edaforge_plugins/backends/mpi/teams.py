@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import edaforge as ef
-from edaforge.parallel import Job, take_turn
 from edaforge_plugins.backends.mpi.manager import Manager
 from edaforge_plugins.backends.mpi.rank import build_members
 from edaforge_plugins.backends.mpi.world import MANAGER
@@ -23,7 +22,7 @@ class RankTeam(ef.Team):
         shares: list[dict[int, Any]] = [{} for _ in self._ranks]
         for number, part in enumerate(parts):
             shares[homes[number]][number] = part
-        job = self._new_job()
+        job = manager.job_for_each(ranks)
         with ef.single_threaded_blas(), manager.awaiting(job):
             for rank in self._ranks[1:]:
                 arguments = (manager.token(self), factory, shares[rank], homes)
@@ -35,7 +34,8 @@ class RankTeam(ef.Team):
             raise job.error
 
     def step(self, method: str, *arguments: Any) -> list[Any]:
-        manager, call, job = self._manager, (method, arguments), self._new_job()
+        manager, call = self._manager, (method, arguments)
+        job = manager.job_for_each(len(self._ranks))
         with ef.single_threaded_blas(), manager.awaiting(job):
             with manager.lock:
                 for rank in self._ranks[1:]:
@@ -49,9 +49,3 @@ class RankTeam(ef.Team):
             for receiver in receivers:
                 self._senders[receiver].append(rank)
         return reports
-
-    def _new_job(self) -> Job:
-        """A job with one block for each rank, which only that rank may take."""
-        job = Job(take_turn, ef.Shared(None), self._ranks, seconds=0.0)
-        job.claim(len(self._ranks))
-        return job

@@ -14,6 +14,8 @@ import numpy as np
 
 import edaforge as ef
 from edaforge.parallel import Breakable, Job, PackedError, termination
+from edaforge_plugins.backends.mpi.lock import MessageLock
+from edaforge_plugins.backends.mpi.lockstep import Lockstep, PeerLeft
 from edaforge_plugins.backends.mpi.messages import Message, wrap
 from edaforge_plugins.backends.mpi.rank import LocalRank, build_members
 from edaforge_plugins.backends.mpi.world import MANAGER, Tag, relay
@@ -138,6 +140,18 @@ class Worker:
         """Take this rank's part in a team's step."""
         members = self._kept[token]
         self._outputs[0] = members.step(self._local, call, members.exchange(self._world, senders))
+
+    def follow(self, program: Callable[..., Any], common: Any, ranks: int, workers: int) -> None:
+        """Run a program in lockstep with the manager."""
+        try:
+            with (
+                suppress(PeerLeft),
+                Lockstep(self._local, ranks, workers, MessageLock()) as backend,
+            ):
+                program(ef.Shared(common), backend)
+        finally:
+            self._world.wait(self._world.is_out_of_lockstep)
+        self._outputs[0] = None
 
     def resume(self) -> None:
         """Learn that the manager has dealt with this rank's error."""

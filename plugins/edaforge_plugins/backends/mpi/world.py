@@ -33,6 +33,7 @@ class Tag(IntEnum):
     CANCEL = 4
     READY = 5
     GOODBYE = 6
+    SWAP = 7
 
 
 class World:
@@ -51,6 +52,8 @@ class World:
         self.in_use = False
         #: Set by the manager while a worker owes an answer that nobody waits for any more.
         self.stragglers = False
+        #: The ranks in lockstep with this one, until their last message has been received.
+        self.in_lockstep: set[int] = set()
         #: The user's mistake that is ending this rank. It goes with the farewell.
         self.mistake: str | None = None
         self._departed: dict[int, str | None] = {}
@@ -89,6 +92,19 @@ class World:
         data = bytearray(self._status.count)
         self._comm.Recv(data, rank, tag)
         return unwrap(data, lambda piece: self._comm.Recv(piece, rank, tag))
+
+    def swapped(self, rank: int) -> Any:
+        """The next message of a rank in lockstep. Its last one is None."""
+        if (outputs := self.receive(rank, Tag.SWAP)) is None:
+            self.in_lockstep.discard(rank)
+        return outputs
+
+    def is_out_of_lockstep(self) -> bool:
+        """Drop what ranks have sent to a program that has ended, and tell whether all have left."""
+        for rank in list(self.in_lockstep):
+            while rank in self.in_lockstep and self.sender(Tag.SWAP, rank) is not None:
+                self.swapped(rank)
+        return not self.in_lockstep
 
     def wait(self, ready: Callable[[], object], timeout: float = math.inf) -> bool:
         """Poll until `ready()` or the timeout, and tell which.

@@ -36,13 +36,14 @@ class GreedyLearner(ef.Learner):
     def check_space(self, space: ef.Space) -> None:
         self.options.known_arcs(space, self.options.max_parents)
 
+    @ef.on_packed_rows
     def fit(self, data: np.ndarray, space: Any, context: ef.Context) -> ef.Model:
         score, backend = self.chosen_score(context), context.backend
         if not score.works_on(space.domain):
             raise ef.PluginError(f"Score '{score.name}' does not work on {space.domain} variables.")
         check_pairs_fit(space.n)
         known = self.options.known_arcs(space, self.options.max_parents)
-        scorer = score.scorer(data, space, backend)
+        scorer = ef.call_packed(score.scorer, data, space, backend)
         dag = greedy_search(scorer, space.n, self._parent_limit(len(data), space), context, known)
         if space.domain == "real":
             summary = scorer.moments or moments(data, backend)

@@ -1,7 +1,7 @@
 """Greedy search over arcs, for any decomposable score."""
 
 import time
-from itertools import pairwise
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +19,13 @@ from edaforge_plugins.learners.greedy.reachability import NONE, Graph
 _Requests = tuple[np.ndarray, np.ndarray]
 
 
-class _Scoring(NamedTuple):
+class _Job(NamedTuple):
     """What each worker gets once."""
 
     scorer: Scorer
     n: int
     limit: int
+    known: KnownArcs | None
     #: For each child, the set of parents whose arcs no move may touch. It may have no rows.
     fixed: np.ndarray
 
@@ -38,26 +39,42 @@ def greedy_search(
     parent, except that an arc between two variables with no parents takes the direction with the
     greater `promise`. The graph does not depend on how much is scored ahead, or where.
     """
-    backend = context.backend
+    job = _Job(scorer, n, limit, known, np.empty((0, -(-n // 64)), np.int64))
+    if known is not None:
+        job = job._replace(fixed=_sets(known.required_matrix().T | known.forbidden.T))
+    parents = context.backend.in_lockstep(
+        _search, job, seconds=n * scorer.seconds, out_of_time=context.out_of_time
+    )
+    return Dag.from_adjacency(_masks(parents, n).T)
+
+
+def _search(
+    shared: ef.Shared[_Job], backend: ef.Backend, out_of_time: Callable[[], bool] = bool
+) -> np.ndarray:
+    """Each child's set of parents. Under MPI every rank runs this, and makes the same moves."""
+    scorer, n, _, known, _ = shared.value
     search = _start(n)
-    fixed = search.asked_parents[:0].copy() if known is None else _take_in(known, search)
+    if known is not None:
+        _take_in(known, search)
     # Asking for more gains at once makes fewer rounds, but more of the guesses are wrong.
     horizon = max(n // (4 if backend.workers <= 2 else 2) + 16, backend.workers)
     # A round costs more when it is shared out, so it pays to look further for work.
     patience = min(2 * n, 256) if backend.workers == 1 else 2 * n
     asked, seconds_each = n, scorer.seconds
-    with backend.share(_Scoring(scorer, n, limit, fixed)) as shared:
-        while asked and not context.out_of_time():
-            seconds = asked * seconds_each
-            blocks = _blocks(search, asked, backend.parts_for(seconds))
-            answers = backend.map(_score, shared, blocks, seconds=seconds)
-            *lists, spent = zip(*answers, strict=True)
-            parents, values, lengths = map(joined, lists)
-            seconds_each = sum(spent) / asked
-            if search.counters[LISTED] + len(values) > len(search.gains.values):
-                search = _with_room(search, len(values))
-            asked = advance(search, parents, values, lengths, horizon, patience)
-    return Dag.from_adjacency(_masks(search.graph.parents, n).T)
+    while asked and not out_of_time():
+        seconds = asked * seconds_each
+        parts = min(backend.parts_for(seconds), asked)
+        # Neighbouring requests cost about the same, so dealing them out in turn evens the load.
+        shares = [slice(part, asked, parts) for part in range(parts)]
+        blocks = [(search.asked_children[share], search.asked_parents[share]) for share in shares]
+        *lists, spent = zip(*backend.map(_score, shared, blocks, seconds=seconds), strict=True)
+        parents, values, lengths = map(joined, lists)
+        search.asked_slots[:asked] = joined([search.asked_slots[share] for share in shares])
+        seconds_each = sum(spent) / asked
+        if search.counters[LISTED] + len(values) > len(search.gains.values):
+            search = _with_room(search, len(values))
+        asked = advance(search, parents, values, lengths, horizon, patience)
+    return search.graph.parents
 
 
 def _masks(sets: np.ndarray, n: int) -> np.ndarray:
@@ -69,8 +86,8 @@ def _sets(masks: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.packbits(padded, axis=1, bitorder="little")).view(np.int64)
 
 
-def _take_in(known: KnownArcs, search: Search) -> np.ndarray:
-    """Start from the required arcs. Returns the sets for `_Scoring.fixed`."""
+def _take_in(known: KnownArcs, search: Search) -> None:
+    """Start from the required arcs."""
     required, graph = known.required_matrix().T, search.graph
     n = len(required)
     graph.parents[:] = search.asked_parents[:] = _sets(required)
@@ -79,25 +96,12 @@ def _take_in(known: KnownArcs, search: Search) -> np.ndarray:
     for child in order[search.sizes[order] > 0]:
         graph.ancestors[child] |= np.bitwise_or.reduce(graph.ancestors[required[child]])
     graph.descendants[:] = _sets(_masks(graph.ancestors, n).T)
-    return _sets(required | known.forbidden.T)
 
 
-def _blocks(search: Search, asked: int, parts: int) -> list[_Requests]:
-    """The requests in parts of about equal work, which grows with the number of parents."""
-    children, parents = search.asked_children, search.asked_parents
-    if parts == 1:
-        return [(children[:asked], parents[:asked])]
-    work = ((search.sizes[search.asked_slots[:asked]] + 1) ** 2 + 1).cumsum()
-    shares = [work[-1] * part / parts for part in range(1, parts)]
-    ends = sorted({0, asked, *work.searchsorted(shares, "right").tolist()})
-    return [(children[a:b], parents[a:b]) for a, b in pairwise(ends)]
-
-
-def _score(
-    scoring: _Scoring, requests: _Requests
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+def _score(job: _Job, requests: _Requests) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     """The three arrays of `list_worthwhile`, and the seconds that they took."""
-    (scorer, n, limit, fixed), (children, sets), start = scoring, requests, time.perf_counter()
+    (scorer, n, limit, _, fixed), start = job, time.perf_counter()
+    children, sets = map(np.ascontiguousarray, requests)
     gains = np.ascontiguousarray(scorer.gains(children, _masks(sets, n), limit), np.float32)
     if gains.shape != (shape := (len(children), n)):
         raise ef.PluginError(

@@ -103,22 +103,3 @@ def compare_digits(
             higher |= equal & digits & ~planes[plane, word]
             equal &= ~(digits ^ planes[plane, word])
         above[word], level[word] = higher, equal
-
-
-@kernel(_nrt=False)
-def unpack_bits(bits: np.ndarray, words: np.ndarray, octets: np.ndarray, rows: np.ndarray) -> None:
-    """Spread the words of `draw_bits` into one byte for each variable of each row.
-
-    `words` and `octets` are room for what each variable has in the next 64 rows, and the next 8.
-    """
-    for row in range(len(rows)):
-        if row % 64 == 0:
-            strip, word = divmod(row // 64, WORDS)
-            for variable in range(len(words)):
-                words[variable] = bits[np.uint64(strip), variable, np.uint64(word)]
-        if row % 8 == 0:
-            for variable in range(len(words)):
-                octets[variable] = words[variable] >> np.uint64(row % 64)
-        digit = np.uint8(1 << row % 8)
-        for variable in range(len(words)):
-            rows[row, variable] = octets[variable] & digit != 0

@@ -1,12 +1,11 @@
 """Probabilistic logic sampling."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import edaforge as ef
-from edaforge_plugins.samplers.pls.bit_kernels import PLANES, WORDS, draw_bits, unpack_bits
+from edaforge_plugins.samplers.pls.bit_kernels import PLANES, WORDS, draw_bits
 from edaforge_plugins.samplers.pls.kernels import STRIP, Tables, draw_rows, fill_thresholds
 from edaforge_plugins.samplers.pls.mixture import draw_mixture
 
@@ -23,9 +22,8 @@ class Pls(ef.Sampler):
         *("decision-tree-network", "gaussian-mixture"),
     )
 
-    def draw(
-        self, model: Any, count: int, rng: np.random.Generator, context: ef.Context
-    ) -> np.ndarray:
+    @ef.on_packed_rows
+    def draw(self, model: Any, count: int, rng: np.random.Generator, context: ef.Context) -> Any:
         if model.family == "gaussian-network":
             from edaforge_plugins.samplers.pls.gaussian import draw_gaussian
 
@@ -43,31 +41,45 @@ class Pls(ef.Sampler):
 
 def draw_discrete(
     model: ef.BayesianNetwork, count: int, rng: np.random.Generator, backend: ef.Backend
-) -> np.ndarray:
-    """`count` rows in the space's storage type. Each depends only on the seed and its number."""
+) -> np.ndarray | ef.PackedRows:
+    """`count` rows, packed if they are bits. Each depends only on the seed and its number."""
     space = model.space
     if count == 0:
         return np.empty((0, space.n), space.dtype)
     tables = Tables(space.states, model.table_offsets, np.empty_like(model.probabilities, np.int64))
     fill_thresholds(model.probabilities, tables)
-    seed = rng.integers(2**64, dtype=np.uint64)
-    sliced = space.is_binary and len(tables.thresholds) <= _MAX_SLICED_TABLE * space.n
-    rows = np.empty((count, space.n), space.dtype)
-    # Workers that share our memory fill their own rows. Others send them, as bits if they can.
-    common = model.dag, tables, seed, rows if backend.shares_memory else rows[:0]
-    store: Callable[..., None]
-    if sliced:
-        task, store, unit = _draw_bits, _store_bits, 64 * WORDS
-        seconds = count * (space.n * 2e-10 + len(tables.thresholds) * 1e-11)
-    else:
-        task, store, unit = _draw_states, np.copyto, 1
-        seconds = count * space.n * 2.5e-9
-    parts = ef.even_slices(-(-count // unit), backend.parts_for(seconds))
-    cuts = [slice(part.start * unit, min(part.stop * unit, count)) for part in parts]
-    for cut, sent in zip(cuts, backend.map(task, common, cuts, seconds=seconds), strict=True):
-        if sent is not None:
-            store(rows[cut], sent)
+    common = model.dag, tables, rng.integers(2**64, dtype=np.uint64)
+    seconds = discrete_seconds(model, count)
+    if _is_sliced(model):
+        cuts = _cuts(count, 64 * WORDS, backend.parts_for(seconds))
+        return ef.PackedRows.joined(backend.map(_draw_bits, common, cuts, seconds=seconds))
+    rows, cuts = (
+        np.empty((count, space.n), space.dtype),
+        _cuts(count, 1, backend.parts_for(seconds)),
+    )
+    # Workers that share our memory fill their own rows.
+    target = rows if backend.shares_memory else rows[:0]
+    sent = backend.map(_draw_states, (*common, target), cuts, seconds=seconds)
+    for cut, part in zip(cuts, sent, strict=True):
+        if part is not None:
+            rows[cut] = part
     return rows
+
+
+def discrete_seconds(model: ef.BayesianNetwork, count: int) -> float:
+    """Roughly how long `draw_discrete` takes on one core."""
+    if _is_sliced(model):
+        return count * (model.space.n * 1.4e-10 + len(model.probabilities) * 1e-11)
+    return count * model.space.n * 2.5e-9
+
+
+def _is_sliced(model: ef.BayesianNetwork) -> bool:
+    return model.space.is_binary and len(model.probabilities) <= _MAX_SLICED_TABLE * model.space.n
+
+
+def _cuts(count: int, unit: int, parts: int) -> list[slice]:
+    in_units = ef.even_slices(-(-count // unit), parts)
+    return [slice(part.start * unit, min(part.stop * unit, count)) for part in in_units]
 
 
 def _draw_states(common: tuple, cut: slice) -> np.ndarray | None:
@@ -79,19 +91,12 @@ def _draw_states(common: tuple, cut: slice) -> np.ndarray | None:
     return None if len(target) else rows
 
 
-def _draw_bits(common: tuple, cut: slice) -> np.ndarray | None:
-    dag, tables, seed, target = common
-    strips = range(cut.start // (64 * WORDS), -(-cut.stop // (64 * WORDS)))
-    bits = np.empty((len(strips), len(dag.order), WORDS), np.uint64)
+def _draw_bits(common: tuple, cut: slice) -> ef.PackedRows:
+    dag, tables, seed = common
+    n, strips = len(dag.order), range(cut.start // (64 * WORDS), -(-cut.stop // (64 * WORDS)))
+    bits = np.empty((len(strips), n + -n % 64, WORDS), np.uint64)
+    bits[:, n:] = 0
     masks = np.empty((np.diff(tables.offsets).max() // 2, WORDS), np.uint64)
     planes = np.empty((PLANES + 1, WORDS), np.uint64)
     draw_bits(dag, tables, seed, strips.start, masks, planes, bits)
-    if not len(target):
-        return bits
-    _store_bits(target[cut], bits)
-    return None
-
-
-def _store_bits(rows: np.ndarray, bits: np.ndarray) -> None:
-    n = rows.shape[1]
-    unpack_bits(bits, np.empty(n, np.uint64), np.empty(n, np.uint8), rows)
+    return ef.PackedRows.from_columns(bits, cut.stop - cut.start, n)

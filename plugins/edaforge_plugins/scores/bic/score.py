@@ -40,9 +40,10 @@ class BicScore(ef.Score):
         likelihood = x_log_x(table[table > 1]).sum() - x_log_x(table.sum(axis=1)).sum()
         return float(likelihood - (table.size - len(table)) * math.log(len(data)) / 2)
 
+    @ef.on_packed_rows
     def scorer(self, data: np.ndarray, space: Any, backend: ef.Backend) -> Scorer:
         if type(self).local is not BicScore.local:  # a subclass with a formula of its own
-            return super().scorer(data, space, backend)
+            return super().scorer(np.asarray(data), space, backend)
         if space.domain == "real":
             from edaforge_plugins.scores.bic.gaussian import GaussianScorer
 
