@@ -102,6 +102,6 @@ def test_the_published_loop_never_unpacks_its_population():
 
     seen = []
     ef.optimize(ef.plugin("ising", n=70), algorithm="ebna-lbp", plugins=[Watch()], **SETTINGS)
-    later = [population for generation in seen[1:] for population in generation]
-    assert len(later) == 15
+    later = [population for generation in seen for population in generation]
+    assert len(later) == 18
     assert all(type(each) is PackedPopulation and "x" not in vars(each) for each in later)

@@ -28,9 +28,14 @@ class PackedRows:
         """From rows of zeros and ones."""
         if isinstance(rows, PackedRows):
             return rows
-        count, n = rows.shape
-        packed = cls(np.zeros((count, -(-n // 64)), np.uint64), n)
-        packed.octets[...] = np.packbits(rows, axis=1)
+        return cls.from_octets(np.packbits(rows, axis=1), rows.shape[1])
+
+    @classmethod
+    def from_octets(cls, octets: np.ndarray, n: int) -> Self:
+        """From what `np.packbits` gives along each row. Bits past the first `n` are dropped."""
+        packed = cls(np.zeros((len(octets), -(-n // 64)), np.uint64), n)
+        packed.octets[...] = octets
+        packed.octets[:, -1] &= 0xFF << -n % 8 & 0xFF
         return packed
 
     @classmethod

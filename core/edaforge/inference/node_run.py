@@ -225,18 +225,26 @@ class NodePart:
         self.traffic.stale[self.share.ports.nodes[self.share.held]] = True
         return {}, None
 
-    def report(self, inbox: Mail) -> tuple[Mail, tuple[Any, Floats, Any, np.ndarray]]:
-        """Where this part's messages belong, and their values; likewise its nodes' status."""
+    def report(self, inbox: Mail) -> tuple[Mail, tuple[Any, Floats]]:
+        """Where this part's messages belong, and their values."""
         self._receive(inbox, 1)
         states: Any = slice(None)
-        nodes = np.arange(len(self.traffic.status))
         if self.share.owners is not None:
-            nodes = np.concatenate([side.nodes for side in self.sides])
-            bounds = self.share.ports.message_at[self.share.ports.port_at]
+            nodes, bounds = self._nodes(), self.share.ports.message_at[self.share.ports.port_at]
             states = runs(bounds[nodes], bounds[nodes + 1] - bounds[nodes])
+        return {}, (states, self.traffic.sent[states])
+
+    def report_status(self, inbox: Mail) -> tuple[Mail, tuple[Ints, np.ndarray]]:
+        """After `report`: this part's nodes, and their status."""
+        nodes = self._nodes()
         status = np.empty(len(nodes), np.int8)
         mark_cycles(self.share.ports, self.share.criteria, self.traffic, nodes, status)
-        return {}, (states, self.traffic.sent[states], nodes, status)
+        return {}, (nodes, status)
+
+    def _nodes(self) -> Ints:
+        if self.share.owners is None:
+            return np.arange(len(self.traffic.status))
+        return np.concatenate([side.nodes for side in self.sides])
 
     def _outbox(self, side: int) -> Mail:
         return {
@@ -280,14 +288,16 @@ class NodeRun(Run):
             self.reason = "stable"
 
     def messages(self) -> Messages:
-        for states, values, nodes, status in self.team.step("report"):
-            self.sent[states], self.status[nodes] = values, status
+        for states, values in self.team.step("report"):
+            self.sent[states] = values
         ports = self.share.ports
         totals, to_factors = np.empty(ports.cardinalities.sum()), np.empty(len(self.sent) // 2)
         read_out(ports, self.sent, totals, to_factors)
         return Messages(totals, functools.partial(np.asarray, to_factors))
 
     def finish(self) -> tuple[Reason, np.ndarray]:
+        for nodes, status in self.team.step("report_status"):
+            self.status[nodes] = status
         counts = np.bincount(self.status, minlength=len(_STATUS_NAMES))
         reason = self.reason or "max_iterations"
         if counts[EXHAUSTED] and reason == "stable":

@@ -36,7 +36,7 @@ def pack_states(
     if first[-1] > most * space.n:
         return None
     if space.is_binary:
-        return StateBits(_both_states(PackedRows.of(data)), first)
+        return binary_states(PackedRows.of(data).columns(), len(data))
     data = np.asarray(data)
     seconds = data.size * 4e-10
     cuts = even_slices(-(-len(data) // 64), backend.parts_for_data(seconds, data.nbytes))
@@ -45,12 +45,12 @@ def pack_states(
     return StateBits(joined(parts, axis=1), first)
 
 
-def _both_states(rows: PackedRows) -> np.ndarray:
-    ones = rows.columns()
+def binary_states(ones: np.ndarray, rows: int) -> StateBits:
+    """As `pack_states`, from each variable's string for the state 1."""
     bits = ones.repeat(2, axis=0)
     np.invert(ones, out=bits[::2])
-    bits[::2, -1:] &= ~np.uint64(0) >> np.uint64(-len(rows) % 64)
-    return bits
+    bits[::2, -1:] &= ~np.uint64(0) >> np.uint64(-rows % 64)
+    return StateBits(bits, 2 * np.arange(len(ones) + 1))
 
 
 def _pack(first: np.ndarray, rows: np.ndarray) -> np.ndarray:

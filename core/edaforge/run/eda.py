@@ -153,11 +153,12 @@ class Eda(Search):
             return max(size - len(context.journal), 1)
         return size - len(x0) if x0 is not None and is_first and not context.nfev else size
 
-    def _initial(self, count: int, own: Context) -> np.ndarray:
+    def _initial(self, count: int, own: Context) -> Any:
         if count <= 0:
             return Population.empty(own.space).x
         initialiser = self._step["initialiser"]
-        return checked_rows(initialiser.initialise(count, own), initialiser, own.space)
+        rows = call_packed(initialiser.initialise, count, own)
+        return checked_or_packed(rows, initialiser, own.space)
 
     def _bred(self, count: int, learns: bool, own: Context) -> Any:
         learner, sampler = self._step["learner"], self._step["sampler"]

@@ -54,9 +54,12 @@ class Categorical(Space):
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         if self.is_binary:
-            packed = rng.integers(0, 256, (count, -(-self.n // 8)), dtype=np.uint8)
-            return np.unpackbits(packed, axis=1, count=self.n)
+            return np.unpackbits(self.random_octets(count, rng), axis=1, count=self.n)
         return rng.integers(0, self.states, (count, self.n), dtype=self.dtype)
+
+    def random_octets(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """`sample` on bits, eight to a byte."""
+        return rng.integers(0, 256, (count, -(-self.n // 8)), dtype=np.uint8)
 
     def describe(self) -> dict[str, Any]:
         described = {"type": "categorical", "size": self.n, "states": compact(self.states)}

@@ -26,7 +26,7 @@ class Threads(ParallelBackend):
     @dataclass(frozen=True)
     class Options:
         workers: int | None = workers_option()
-        grain: float = grain_option(2e-4)
+        grain: float = grain_option(1e-4)
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

@@ -1,4 +1,4 @@
-import numpy as np
+from typing import Any
 
 import edaforge as ef
 
@@ -8,5 +8,9 @@ class Uniform(ef.Initialiser):
 
     domains = None
 
-    def initialise(self, count: int, context: ef.Context) -> np.ndarray:
-        return context.space.sample(count, context.rng)
+    @ef.on_packed_rows
+    def initialise(self, count: int, context: ef.Context) -> Any:
+        space = context.space
+        if type(space) is ef.Binary:
+            return ef.PackedRows.from_octets(space.random_octets(count, context.rng), space.n)
+        return space.sample(count, context.rng)

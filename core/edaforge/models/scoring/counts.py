@@ -11,6 +11,7 @@ from edaforge.models.arrays import aligned_zeros
 from edaforge.models.bayesian import largest_table
 from edaforge.models.counting import (
     StateBits,
+    binary_states,
     by_column,
     contingency_table,
     pack_states,
@@ -129,8 +130,15 @@ class BitScorer(Scorer):
         run_ends = np.flatnonzero(np.append(self._states[1:] != self._states[:-1], True)) + 1
         return Candidates(tiles, counts[chosen], self._states, varies, run_ends, largest)
 
-    # The tiles repeat the columns, and a copy would lose their alignment.
     def __getstate__(self) -> dict[str, Any]:
+        """The tiles repeat the columns, and so do the zeros of bits. Neither travels."""
         state: dict[str, Any] = vars(self) | {"_workspaces": {}}
         state.pop("_candidates", None)
+        if (self._states == 2).all():
+            state["columns"] = np.ascontiguousarray(self.columns.bits[1::2])
         return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(ones := state["columns"], np.ndarray):
+            self.columns = binary_states(ones, self.formula.terms.shape[1] - 1)
