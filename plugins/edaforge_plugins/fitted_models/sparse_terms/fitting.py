@@ -24,6 +24,7 @@ from edaforge_plugins.fitted_models.sparse_terms.regression import (
     Fit,
     Regression,
 )
+from edaforge_plugins.fitted_models.sparse_terms.ridge import is_bent_ridge
 
 _LEAST_ROWS, _HELD_OUT = 16, 32
 _MOST_DEVIATIONS = 4.5
@@ -32,12 +33,15 @@ _MOST_DEVIATIONS = 4.5
 _ROWS_PER_CONTRAST, _PROGRESS = 40, 0.9
 _LEAST_GAIN = 0.03  # of one fit, in halvings of the unexplained share
 _DENSE_SHARE, _DENSE_SLACK = 0.35, 0.33
+# A ridge shows within so many rows for each contrast. It is looked for in a fit that is poor.
+_RIDGE_ROWS, _RIDGE_CONTRASTS, _POOR = (6, 20), 1024, 0.5
 # The work allowed, in rough nanoseconds.
 _TRIFLING_WORK, _FIRST_WORK, _WORK_PER_ROW, _WORK_PER_SIGN = 1.5e7, 2e9, 5e4, 200
 _SMALL_SIZE = 32  # fewer contrasts get less
 # The work that halving the unexplained share is worth, and that each evaluation pays for once
 # the model has stopped learning.
 _WORK_PER_HALVING, _WORK_AT_REST = 1e8, 500
+_RIDGE_PRICE = 100  # times the work of the last fit, since the next would be dense
 
 
 class SparseTerms(ef.FittedModel):
@@ -137,7 +141,7 @@ class _Study:
         self._forecasts = np.empty(0)
         #: The rows and the unexplained share of each fit.
         self._record = [(0, 1.0)]
-        #: The work of the last fit, and the rows that had been shown by then.
+        #: The work of the last fit (more, on a ridge), and the rows that had been shown by then.
         self._last_work, self._fitted_at = 0.0, 0
         self.trust, self.is_learning = 0.0, True
         #: The terms to show, and their scale unless they add up to the value itself.
@@ -196,6 +200,12 @@ class _Study:
         self._record.append((count, max(fit.unexplained, EXACT)))
         self._last_work, self._fitted_at = fit.work - work_before, len(rows)
         self.is_learning = self._may_improve(basis, count)
+        if (
+            self.is_learning
+            and self._may_be_ridge(basis, count)
+            and is_bent_ridge(signs, values[used])
+        ):
+            self.is_learning, self._last_work = False, _RIDGE_PRICE * self._last_work
         self._rows, self._forecasts = count, np.empty(0)
 
     def _may_improve(self, basis: Basis, rows: int) -> bool:
@@ -207,6 +217,11 @@ class _Study:
         earlier = min(share for count, share in self._record if count <= rows / 1.4)
         is_gaining = unexplained < _PROGRESS * earlier and self.trust > 0.1
         return is_gaining or rows < _ROWS_PER_CONTRAST * basis.size
+
+    def _may_be_ridge(self, basis: Basis, rows: int) -> bool:
+        fewest, most = _RIDGE_ROWS
+        has_rows = fewest <= rows / basis.size < most
+        return has_rows and basis.size <= _RIDGE_CONTRASTS and self.fit.unexplained > _POOR
 
     def _is_dense_in_vain(self, basis: Basis, rows: int) -> bool:
         """Whether it holds most pairs, yet misses far more than it would of a sum of pairs.
