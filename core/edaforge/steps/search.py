@@ -54,7 +54,7 @@ class Outcomes:
     unasked: Population | None = None
 
 
-@dataclass(frozen=True)
+@dataclass  # not frozen, which would triple the time to make one
 class Status:
     """Where a search stands."""
 

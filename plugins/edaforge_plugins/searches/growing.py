@@ -10,6 +10,7 @@ MOST_NUMBERS = 4_000_000  # in one population
 MOST_GROWTH = 512
 COST_POWER = 0.75  # a search's evaluations grow about as its population to this power
 SAFETY = 0.8  # the share of the remaining budget that the last large search is planned for
+LEAST_FACTOR = 0.1  # with room for less than this share of the last population, searches are small
 STALL = 30  # generations without a gain, for an EDA loop, which never says that it has finished
 _USUAL = 0  # the size that leaves the choice to the search
 
@@ -76,11 +77,13 @@ class Growing(Restarting):
         if wants_small and not context.noisy and self._large_size > self._first_size:
             return _USUAL
         most = min(MOST_GROWTH * self._first_size, MOST_NUMBERS // context.space.n)
-        size = 2 * round(min(self._factor(context) * self._large_size, most) / 2)
-        if size <= self._first_size:
+        factor = self._factor(context)
+        size = 2 * round(min(factor * self._large_size, most) / 2)
+        if size <= self._first_size and (factor < LEAST_FACTOR or self.options.factor == 1):
             return _USUAL
-        self._large_size = size
-        return size
+        # One that starts barely above the first still counts as large, and may grow as it goes.
+        self._large_size = max(size, self._first_size + 2)
+        return self._large_size
 
     def _factor(self, context: ef.Context) -> float:
         """The option, unless the budget has room for only one more large search."""

@@ -103,13 +103,13 @@ class Restarting(ef.Search):
         return self.attempt.proposals > 0 and (most is None or self.attempt.number < most)
 
     def status(self, context: ef.Context) -> ef.Status:
-        status = self.search.status(context)
-        changes: dict[str, Any] = {"restarts": status.restarts + self.attempt.number}
+        status = ef.Status(**vars(self.search.status(context)))
+        status.restarts += self.attempt.number
         if status.finished and self._may_restart():
-            changes |= {"finished": False, "waiting": False, "share": status.share or 1.0}
+            status.finished, status.waiting, status.share = False, False, status.share or 1.0
         if status.model is None:
-            changes |= {"model": self._last_model, "trust": self._last_trust}
-        return ef.Status(**vars(status) | changes)
+            status.model, status.trust = self._last_model, self._last_trust
+        return status
 
     def ask(self, count: int, context: ef.Context) -> ef.Proposal:
         if self._may_restart() and self.search.status(context).finished:

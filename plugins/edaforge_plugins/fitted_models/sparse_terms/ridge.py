@@ -39,7 +39,7 @@ def is_bent_ridge(signs: np.ndarray, values: np.ndarray) -> bool:
 def _most_curved(columns: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """The leading eigenvector of the pairs' correlations with the targets."""
     weights = targets.astype(np.float32)
-    direction = np.random.default_rng(0).standard_normal(columns.shape[1], np.float32)
+    direction = np.cos(np.arange(columns.shape[1], dtype=np.float32) ** 2)  # any will do
     for _ in range(_POWER_STEPS):
         direction = (weights * (columns @ direction)) @ columns
         direction /= np.linalg.norm(direction) or 1

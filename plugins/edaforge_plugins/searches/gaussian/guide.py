@@ -47,7 +47,7 @@ class Guide:
         self.rows.append(evaluated.x)
         self.costs.append(evaluated.cost)
         self.kept += len(evaluated)
-        terms = 1 + 2 * shape.n + len(_affordable_pairs(shape))
+        terms = 1 + 2 * shape.n + _affordable_count(shape)
         while self.kept - len(self.costs[0]) > 2.5 * terms + 10 or len(self.costs) > 3 * terms:
             self.kept -= len(self.costs[0])
             del self.rows[0], self.costs[0]
@@ -56,10 +56,10 @@ class Guide:
         self, fitted: ef.FittedModel, model: GroupedGaussian, count: int, context: ef.Context
     ) -> np.ndarray | None:
         """A row to evaluate, if a fit is due and predicts well. A generation has `count` rows."""
-        box, n, pairs = model.box, model.box.n, _affordable_pairs(model.shape)
-        if self.kept < 1.1 * (1 + 2 * n + len(pairs)) + 2:
-            pairs = pairs[:0]
-        terms = 1 + 2 * n + len(pairs)
+        box, n, pairs = model.box, model.box.n, _affordable_count(model.shape)
+        if self.kept < 1.1 * (1 + 2 * n + pairs) + 2:
+            pairs = 0
+        terms = 1 + 2 * n + pairs
         work = MOST_WORK if self.unexplained < CLOSE else USUAL_WORK
         gap = max(count, (terms**3 + 5 * n**3) / work)
         if (
@@ -69,7 +69,9 @@ class Guide:
         ):
             return None
         self.waited = 0
-        fitted.focus(np.zeros(n), np.ones(n), pairs)
+        fitted.focus(
+            np.zeros(n), np.ones(n), model.shape.pairs if pairs else np.empty((0, 2), np.int64)
+        )
         steps, costs = self._whitened(model)
         reach = max(float(np.abs(steps).max(initial=0)), 1.0)
         space = ef.Real(-reach, reach, size=n)
@@ -143,7 +145,7 @@ def _slope_and_curvature(fitted: ef.FittedModel, n: int) -> tuple[np.ndarray, np
     return (gradient / unit, hessian / unit) if 0 < unit < math.inf else None
 
 
-def _affordable_pairs(shape: Shape) -> np.ndarray:
-    if 1 + 2 * shape.n + shape.pair_count > MAX_TERMS:
-        return np.empty((0, 2), np.int64)
-    return shape.pairs
+def _affordable_count(shape: Shape) -> int:
+    """Of the pairs that get a product: all, or none."""
+    pairs = shape.pair_count
+    return pairs if 1 + 2 * shape.n + pairs <= MAX_TERMS else 0

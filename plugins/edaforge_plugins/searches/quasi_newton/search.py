@@ -1,7 +1,7 @@
 """The search `quasi-newton`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
@@ -21,7 +21,10 @@ USUAL_ITERATIONS = 25  # of a descent from a good row
 HOPELESS = 1e-3  # a descent is given up when its last gains are this share of the way to the best
 SMOOTH = 1e-6  # of a descent's whole gain: if it went well until gains so small, the cost is smooth
 TOKEN_SHARE = 0.02  # for fresh starts, once they have shown no promise
+_ITERATIONS_PER_SHAPE = 5  # of the model that it shows, which takes as long as an iteration
 _ENDS_KEPT = 50
+#: With more ends, the first no longer speaks for fresh starts: it may be that of a chosen row.
+_FEW_ENDS = 6
 _LARGEST_COST = 1e300
 
 
@@ -127,6 +130,7 @@ class QuasiNewton(ef.Search):
             self._is_pending = True
             # Trials one by one save evaluations, and trials at once save time.
             leads = context.best is not None and self._lowest <= context.best.cost[0]
+            leads &= not (descent.straights or descent.failures)
             trials = max(context.in_flight // 3, 1 if leads else len(self._columns) // 6, 1)
             rows = self._rows(descent.ask(trials))
             memo = ["move", self._descents, rows]
@@ -194,9 +198,15 @@ class QuasiNewton(ef.Search):
         best = float(context.best.cost[0]) if context.best else math.inf
         holds_best = self._lowest <= best
         if holds_best:
-            self._model = _model_of(
-                self._rows(descent.point[None])[0], self._columns, descent, self._box
-            )
+            row = self._rows(descent.point[None])[0]
+            if (
+                self._model is None
+                or descent.is_over
+                or not descent.iterations % _ITERATIONS_PER_SHAPE
+            ):
+                self._model = _model_of(row, self._columns, descent, self._box)
+            else:
+                self._model = replace(self._model, centre=self._box.unfold(row))
         is_hopeless = len(descent.gains) > 2 and sum(descent.gains) < HOPELESS * (
             descent.cost - best
         )
@@ -225,7 +235,8 @@ class QuasiNewton(ef.Search):
             return 0.0
         if not self._ends or not (is_smooth or len(self._ends) > 2):
             return TOKEN_SHARE
-        lowest, middle = min(self._ends), median(self._ends)
+        ends = self._ends[len(self._ends) > _FEW_ENDS :]
+        lowest, middle = min(ends), median(ends)
         is_outclassed = len(self._ends) > 2 and lowest - best > (middle - lowest) / 2
         return TOKEN_SHARE if is_outclassed else 1.0
 
