@@ -24,13 +24,13 @@ def copy_rows(first: np.ndarray, second: np.ndarray, rows: np.ndarray, out: np.n
 @kernel(_nrt=False)
 def transpose_bits(words: np.ndarray, strips: np.ndarray, to_rows: bool) -> None:
     """Fill either array from the other, as `PackedRows` lays them out. Both ways write `strips`."""
-    if not to_rows:
-        _move_words(words, strips, to_rows)
-    for strip in range(len(strips)):
-        for first in range(0, strips.shape[1], 64):
-            _transpose_squares(strips[strip], first)
-    if to_rows:
-        _move_words(words, strips, to_rows)
+    for turn in range(2):
+        if turn == to_rows:  # so the words move first on the way to the strips, and else last
+            _move_words(words, strips, to_rows)
+            continue
+        for strip in range(len(strips)):
+            for first in range(0, strips.shape[1], 64):
+                _transpose_squares(strips[strip], first)
 
 
 @inline

@@ -5,14 +5,22 @@ inside each caller. Here that happens once, in the kernel that Python calls.
 """
 
 from collections.abc import Callable
+from types import CodeType
 from typing import Any
 
 import llvmlite.binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult, Flags
+from numba.core.compiler_machinery import PassManager
+from numba.core.typed_passes import IRLegalization, NativeLowering, NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
+
+from edaforge.support.lowering import LeanLowering
 
 # How numba's symbols begin.
 _FUNCTION, _WRAPPER, _ENVIRONMENT = "_ZN", "_ZN7cpython", "_ZN08NumbaEnv"
+# They serve closures, array expressions and reference counts.
+_NEEDLESS_PASSES = (InlineClosureLikes, NopythonRewrites, IRLegalization)
 
 
 class _KernelLibrary(JITCodeLibrary):
@@ -110,6 +118,21 @@ class KernelCompiler(Compiler):
         state.library.simplifies_first = is_helper or state.flags.nrt
         state.library.enable_object_caching()
         return super().compile_extra(func)
+
+    def define_pipelines(self) -> list[PassManager]:
+        """A function of plain loops that counts no references takes a shorter way."""
+        pipelines, function = super().define_pipelines(), self.state.func_id
+        has_closures = any(isinstance(each, CodeType) for each in function.code.co_consts)
+        if self.state.flags.nrt or has_closures or function.is_generator:
+            return pipelines
+        for pipeline in pipelines:
+            pipeline.passes = [
+                (LeanLowering if step is NativeLowering else step, description)
+                for step, description in pipeline.passes
+                if step not in _NEEDLESS_PASSES
+            ]
+            pipeline.finalize()
+        return pipelines
 
 
 class ScalarCompiler(KernelCompiler):

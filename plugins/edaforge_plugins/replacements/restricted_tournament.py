@@ -47,7 +47,7 @@ class RestrictedTournament(ef.Replacement):
         return everyone.take(members)
 
 
-@kernel
+@kernel(_nrt=False)
 def _compete(
     x: np.ndarray,
     ranks: np.ndarray,

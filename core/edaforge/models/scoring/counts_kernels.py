@@ -13,6 +13,7 @@ import numpy as np
 from edaforge.models.counting_kernels import StateBits, next_cell
 from edaforge.models.scoring.vectors import CHUNK, LANES, count_tile, list_words, look_up
 from edaforge.support.compiling import inline, kernel
+from edaforge.support.lowering import passed_whole
 
 #: The fixed-point value of 1.
 UNIT = 2**28
@@ -20,6 +21,7 @@ UNIT = 2**28
 BATCH = 32
 
 
+@passed_whole
 class Formula(NamedTuple):
     """f and g are rows of `terms`, which `row_of` finds by a key.
 
@@ -35,6 +37,7 @@ class Formula(NamedTuple):
     priors: np.ndarray
 
 
+@passed_whole
 class Candidates(NamedTuple):
     """Every state but the first of each variable, as a column: the first has the other rows."""
 
@@ -48,6 +51,7 @@ class Candidates(NamedTuple):
     largest_table: int
 
 
+@passed_whole
 class Cells(NamedTuple):
     """A family's contingency table, and the rows of each of its cells that has any."""
 
@@ -60,6 +64,7 @@ class Cells(NamedTuple):
     masks: np.ndarray
 
 
+@passed_whole
 class Workspace(NamedTuple):
     """One thread's scratch arrays."""
 

@@ -20,7 +20,7 @@ class Stems(NamedTuple):
     least_distance: np.ndarray
 
 
-@kernel
+@kernel(_nrt=False)
 def pack(signs: np.ndarray, order: np.ndarray, per_word: int, words: np.ndarray) -> None:
     """Fill `words[word, contrast]`, which is zero, from the rows in this order."""
     for position in range(len(order)):
@@ -30,7 +30,7 @@ def pack(signs: np.ndarray, order: np.ndarray, per_word: int, words: np.ndarray)
             target[contrast] |= np.uint64(source[contrast]) << shift
 
 
-@kernel
+@kernel(_nrt=False)
 def multiply(contrasts: np.ndarray, terms: np.ndarray, columns: np.ndarray) -> None:
     """Fill `columns`, which is zero, with the product of each term's contrasts."""
     for term in range(len(terms)):
@@ -47,7 +47,7 @@ def _signed(value: float, word: np.uint64, bit: int) -> float:
     return -value if (word >> np.uint64(bit)) & np.uint64(1) else value
 
 
-@kernel
+@kernel(_nrt=False)
 def combine(columns: np.ndarray, weights: np.ndarray, total: np.ndarray) -> None:
     """Add the weighted columns to `total`."""
     for term in range(len(columns)):
@@ -58,7 +58,7 @@ def combine(columns: np.ndarray, weights: np.ndarray, total: np.ndarray) -> None
                 total[64 * word + bit] += _signed(weight, signs, bit)
 
 
-@kernel
+@kernel(_nrt=False)
 def correlate(columns: np.ndarray, values: np.ndarray, lanes: np.ndarray, out: np.ndarray) -> None:
     """The dot product of each column with `values`. `lanes` is 64 zeros."""
     for term in range(len(columns)):
@@ -73,7 +73,7 @@ def correlate(columns: np.ndarray, values: np.ndarray, lanes: np.ndarray, out: n
         out[term] = total
 
 
-@kernel
+@kernel(_nrt=False)
 def mark_distances(pairs: np.ndarray, links: np.ndarray, distances: np.ndarray) -> None:
     """Lower `distances`, which is FAR, to NEAR wherever two variables have a common neighbour.
 

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.compiled import inline, kernel, popcount
+from edaforge.compiled import inline, kernel, passed_whole, popcount
 from edaforge_plugins.learners.greedy.reachability import lowest, without_lowest
 
 #: A smaller gain is rounding noise.
 MIN_GAIN = 1e-7
 
 
+@passed_whole
 class Gains(NamedTuple):
     """What toggling the arc from each of `parents` gains, in a list for each slot."""
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.compiled import inline, kernel
+from edaforge.compiled import inline, kernel, passed_whole
 from edaforge_plugins.learners.greedy.gains import MIN_GAIN, Gains, entries, spread_out, wipe
 from edaforge_plugins.learners.greedy.reachability import (
     NONE,
@@ -33,6 +33,7 @@ UNKNOWN = 0x7FFFFFFF << 32
 ASKED, FREE_SLOTS, DELETIONS_LEFT, LISTED = range(4)
 
 
+@passed_whole
 class Search(NamedTuple):
     """The graph, and a cache of gains in which each slot stands for a child with some parents."""
 

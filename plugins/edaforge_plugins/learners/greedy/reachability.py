@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edaforge.compiled import inline, popcount, trailing_zeros
+from edaforge.compiled import inline, passed_whole, popcount, trailing_zeros
 
 NONE = -1
 
 
+@passed_whole
 class Graph(NamedTuple):
     """A set for each variable. It counts among its own ancestors and descendants."""
 
