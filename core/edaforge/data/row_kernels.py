@@ -21,7 +21,7 @@ def copy_rows(first: np.ndarray, second: np.ndarray, rows: np.ndarray, out: np.n
     return True
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def transpose_bits(words: np.ndarray, strips: np.ndarray, to_rows: bool) -> None:
     """Fill either array from the other, as `PackedRows` lays them out. Both ways write `strips`."""
     for turn in range(2):

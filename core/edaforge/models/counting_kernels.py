@@ -62,7 +62,7 @@ def next_cell(
     return 0, 0
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def count_families(
     columns: StateBits,
     family_offsets: np.ndarray,

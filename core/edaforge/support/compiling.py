@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 
 from edaforge.support import clock
 from edaforge.support.kernel_cache import KernelCache
-from edaforge.support.pipeline import KernelCompiler, ScalarCompiler
+from edaforge.support.pipeline import KernelCompiler, ScalarCompiler, ShortLoopCompiler
 
 _kernels: set[Any] = set()
 
@@ -24,18 +24,19 @@ def kernel(
     *,
     cache: bool = True,
     vectorise: bool = True,
+    unroll: bool = True,
     **options: Any,
 ) -> Any:
     """Compile a function on first use, cached on disk and free of the interpreter lock.
 
     Use it bare or with `numba.njit` options. Division follows NumPy's rules and never raises,
     which lets loops vectorise. A kernel with no long, plain loop compiles sooner, and runs as fast,
-    with `vectorise=False`.
+    with `vectorise=False`. So does one whose plain loops are short, with `unroll=False`.
     """
     if function is None:
-        return functools.partial(kernel, cache=cache, vectorise=vectorise, **options)
+        return functools.partial(kernel, cache=cache, vectorise=vectorise, unroll=unroll, **options)
     settings: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
-    compiler = KernelCompiler if vectorise else ScalarCompiler
+    compiler = (KernelCompiler if unroll else ShortLoopCompiler) if vectorise else ScalarCompiler
     compiled = numba.njit(pipeline_class=compiler, **settings)(function)
     # A function with no Python entry point is cached as part of its callers.
     if cache and not settings.get("no_cpython_wrapper") and not numba.config.DISABLE_JIT:

@@ -41,7 +41,7 @@ def _mix(word: np.uint64, position: int) -> np.uint64:
     return word ^ (word >> np.uint64(32))
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def _hash_rows(data: np.ndarray, keys: np.ndarray) -> None:
     """A key is the sum of the row's words, each scrambled with its position. That vectorises."""
     count, width = data.shape

@@ -3,10 +3,11 @@
 from collections import Counter
 from typing import Any, TypeVar
 
-from numba.core import ir, types
+from numba.core import cgutils, ir, types
 from numba.core.analysis import must_use_alloca
 from numba.core.compiler_machinery import register_pass
 from numba.core.datamodel import DataModelManager, models, register_default
+from numba.core.ir_utils import find_callname, get_definition, guard
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 from numba.core.types.containers import BaseTuple, NamedTuple
@@ -55,6 +56,22 @@ class _LeanLower(Lower):
         counts = Counter(name for block in blocks.values() for name in _assigned_in(block))
         first = {name for name in _assigned_in(blocks[self.firstblk]) if counts[name] == 1}
         self._singly_assigned_vars |= first - must_use_alloca(blocks)
+
+    def lower_expr(self, resty: types.Type, expr: ir.Expr) -> Any:
+        """A loop that counts up by one needs no division to find its length."""
+        if expr.op != "getiter" or not self._counts_up(expr.value):
+            return super().lower_expr(resty, expr)
+        builder, bounds = self.builder, self.loadvar(expr.value.name)
+        start, stop, step = (builder.extract_value(bounds, field) for field in range(3))
+        length, zero = builder.sub(stop, start), start.type(0)
+        length = builder.select(builder.icmp_signed(">", length, zero), length, zero)
+        position, left = (cgutils.alloca_once_value(builder, each) for each in (start, length))
+        return cgutils.make_anonymous_struct(builder, [position, stop, step, left])
+
+    def _counts_up(self, iterable: ir.Var) -> bool:
+        call = guard(get_definition, self.func_ir, iterable)
+        is_range = guard(find_callname, self.func_ir, call) == ("range", "builtins")
+        return is_range and len(call.args) < 3 and call.vararg is None
 
     def lower_getitem(
         self, resty: types.Type, expr: ir.Expr, value: ir.Var, index: ir.Var, signature: Any

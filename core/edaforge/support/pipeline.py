@@ -9,6 +9,7 @@ from types import CodeType
 from typing import Any
 
 import llvmlite.binding as llvm
+from numba.core import config
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult, Flags
 from numba.core.compiler_machinery import PassManager
@@ -26,7 +27,7 @@ _NEEDLESS_PASSES = (InlineClosureLikes, NopythonRewrites, IRLegalization)
 class _KernelLibrary(JITCodeLibrary):
     """The code of a function that Python calls, with all that it calls in turn."""
 
-    vectorise = True
+    vectorise = unroll = True
     #: The final optimisation does this anyway, but too late for inlining and reference counts.
     simplifies_first = True
 
@@ -66,8 +67,13 @@ class _KernelLibrary(JITCodeLibrary):
         inlining.add_global_dead_code_eliminate_pass()
         inlining.add_refprune_pass()
         inlining.run(module, self._codegen._pass_builder())
-        options = {} if self.vectorise else {"loop_vectorize": False}
-        passes, builder = self._codegen._module_pass_manager(**options)
+        tuning = llvm.create_pipeline_tuning_options(speed_level=int(config.OPT))
+        tuning.loop_vectorization = self.vectorise and config.LOOP_VECTORIZE
+        tuning.slp_vectorization = config.SLP_VECTORIZE
+        tuning.loop_unrolling = tuning.loop_interleaving = self.unroll
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
         passes.run(module, builder)
 
 
@@ -106,7 +112,7 @@ class _Flags(Flags):
 class KernelCompiler(Compiler):
     """The `pipeline_class` of every kernel."""
 
-    vectorise = True
+    vectorise = unroll = True
 
     def compile_extra(self, func: Callable[..., Any]) -> CompileResult:
         state = self.state
@@ -114,7 +120,7 @@ class KernelCompiler(Compiler):
         is_helper = state.flags.no_cpython_wrapper and state.flags.no_cfunc_wrapper
         kind = _HelperLibrary if is_helper else _KernelLibrary
         state.library = kind(state.targetctx.codegen(), func.__qualname__)
-        state.library.vectorise = self.vectorise
+        state.library.vectorise, state.library.unroll = self.vectorise, self.unroll
         state.library.simplifies_first = is_helper or state.flags.nrt
         state.library.enable_object_caching()
         return super().compile_extra(func)
@@ -133,6 +139,12 @@ class KernelCompiler(Compiler):
             ]
             pipeline.finalize()
         return pipelines
+
+
+class ShortLoopCompiler(KernelCompiler):
+    """For kernels whose plain loops fill only a few vectors."""
+
+    unroll = False
 
 
 class ScalarCompiler(KernelCompiler):

@@ -47,7 +47,7 @@ class RestrictedTournament(ef.Replacement):
         return everyone.take(members)
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def _compete(
     x: np.ndarray,
     ranks: np.ndarray,

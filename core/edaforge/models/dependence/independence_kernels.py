@@ -305,7 +305,7 @@ def _find_subset(
     return False
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def separate(
     test: Any,
     offsets: np.ndarray,

@@ -78,6 +78,7 @@ def find_candidates(
     found = kernels.scan(
         *(stems, packed(signs, order, per_word), levels, int(lengths @ levels)),
         *(_distances(basis, known), bars, tried, hits),
+        *(np.empty(basis.size, np.int64), np.empty(basis.size, np.uint8)),
     )
     stem, contrast, classes, strength = hits[:found].T
     terms = stems.terms[stem]

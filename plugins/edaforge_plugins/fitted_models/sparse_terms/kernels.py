@@ -20,7 +20,7 @@ class Stems(NamedTuple):
     least_distance: np.ndarray
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def pack(signs: np.ndarray, order: np.ndarray, per_word: int, words: np.ndarray) -> None:
     """Fill `words[word, contrast]`, which is zero, from the rows in this order."""
     for position in range(len(order)):
@@ -30,7 +30,7 @@ def pack(signs: np.ndarray, order: np.ndarray, per_word: int, words: np.ndarray)
             target[contrast] |= np.uint64(source[contrast]) << shift
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def multiply(contrasts: np.ndarray, terms: np.ndarray, columns: np.ndarray) -> None:
     """Fill `columns`, which is zero, with the product of each term's contrasts."""
     for term in range(len(terms)):
@@ -73,7 +73,7 @@ def correlate(columns: np.ndarray, values: np.ndarray, lanes: np.ndarray, out: n
         out[term] = total
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def mark_distances(pairs: np.ndarray, links: np.ndarray, distances: np.ndarray) -> None:
     """Lower `distances`, which is FAR, to NEAR wherever two variables have a common neighbour.
 
@@ -99,7 +99,7 @@ def _raise_to(distances: np.ndarray, others: np.ndarray) -> None:
         distances[contrast] = max(distances[contrast], others[contrast])
 
 
-@kernel
+@kernel(_nrt=False, unroll=False)
 def scan(
     stems: Stems,
     words: np.ndarray,
@@ -109,14 +109,16 @@ def scan(
     bars: np.ndarray,
     counts: np.ndarray,
     hits: np.ndarray,
+    all_sums: np.ndarray,
+    all_distances: np.ndarray,
 ) -> int:
     """Correlate every candidate with a residual that is `levels[word]` on all rows of a word.
 
     Count the candidates of each class. For those that reach their class's bar, write the stem, the
     contrast, the class and the size of the correlation to `hits`, and return how many they are.
+    The last two arrays are room for a number for each contrast.
     """
-    found, size = 0, words.shape[1]
-    all_sums, all_distances = np.empty(size, np.int64), np.empty(size, np.uint8)
+    found = 0
     for stem in range(len(stems.terms)):
         first, members = stems.first[stem], stems.terms[stem]
         sums, distance = all_sums[first:], all_distances[first:]

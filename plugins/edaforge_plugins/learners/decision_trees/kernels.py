@@ -42,7 +42,7 @@ class Scoring(NamedTuple):
     masks: np.ndarray
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def grow(trees: Trees, nodes: Nodes, graph: Graph, scoring: Scoring, size: int) -> int:
     """Split until nothing gains or the arrays are full. Returns the new number of nodes.
 

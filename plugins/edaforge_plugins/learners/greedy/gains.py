@@ -22,7 +22,7 @@ class Gains(NamedTuple):
     ends: np.ndarray
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def list_worthwhile(
     gains: np.ndarray,
     present: np.ndarray,

@@ -63,7 +63,7 @@ class Search(NamedTuple):
     zeros: np.ndarray
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def advance(
     search: Search,
     parents: np.ndarray,
