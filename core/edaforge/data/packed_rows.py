@@ -28,14 +28,18 @@ class PackedRows:
         """From rows of zeros and ones."""
         if isinstance(rows, PackedRows):
             return rows
-        return cls.from_octets(np.packbits(rows, axis=1), rows.shape[1])
+        n = rows.shape[1]
+        # Without an axis it gives the same bytes several times sooner, where rows fill them.
+        octets = np.packbits(rows, axis=1) if n % 8 else np.packbits(rows).reshape(-1, n // 8)
+        return cls.from_octets(octets, n)
 
     @classmethod
     def from_octets(cls, octets: np.ndarray, n: int) -> Self:
         """From what `np.packbits` gives along each row. Bits past the first `n` are dropped."""
         packed = cls(np.zeros((len(octets), -(-n // 64)), np.uint64), n)
-        packed.octets[...] = octets
-        packed.octets[:, -1] &= 0xFF << -n % 8 & 0xFF
+        (own := packed.octets)[...] = octets
+        if n % 8:
+            own[:, -1] &= 0xFF << -n % 8 & 0xFF
         return packed
 
     @classmethod
@@ -54,7 +58,7 @@ class PackedRows:
         from edaforge.data.row_kernels import transpose_bits
 
         words = np.empty((count, strips.shape[1] // 64), np.uint64)
-        transpose_bits(words, strips, to_rows=True)
+        transpose_bits(words, strips, True)
         return cls(words, n)
 
     def columns(self) -> np.ndarray:
@@ -62,7 +66,7 @@ class PackedRows:
         from edaforge.data.row_kernels import transpose_bits
 
         strips = np.empty((1, 64 * self.words.shape[1], -(-len(self) // 64)), np.uint64)
-        transpose_bits(np.require(self.words, requirements=["C", "W"]), strips, to_rows=False)
+        transpose_bits(np.ascontiguousarray(self.words), strips, False)
         return strips[0, : self.n]
 
     @property

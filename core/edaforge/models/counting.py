@@ -32,11 +32,11 @@ def pack_states(
     data: Rows, space: Categorical, backend: Backend, most: int = MAX_PACKED_STATES
 ) -> StateBits | None:
     """A bit string over the rows for each state of each variable, if the states are few."""
+    if space.is_binary:
+        return binary_states(PackedRows.of(data).columns(), len(data))
     first = offsets_of(space.states)
     if first[-1] > most * space.n:
         return None
-    if space.is_binary:
-        return binary_states(PackedRows.of(data).columns(), len(data))
     data = np.asarray(data)
     seconds = data.size * 4e-10
     cuts = even_slices(-(-len(data) // 64), backend.parts_for_data(seconds, data.nbytes))
@@ -49,8 +49,9 @@ def binary_states(ones: np.ndarray, rows: int) -> StateBits:
     """As `pack_states`, from each variable's string for the state 1."""
     bits = ones.repeat(2, axis=0)
     np.invert(ones, out=bits[::2])
-    bits[::2, -1:] &= ~np.uint64(0) >> np.uint64(-rows % 64)
-    return StateBits(bits, 2 * np.arange(len(ones) + 1))
+    if rows % 64:
+        bits[::2, -1] &= np.uint64((1 << rows % 64) - 1)
+    return StateBits(bits, np.arange(0, len(bits) + 1, 2))
 
 
 def _pack(first: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -229,12 +229,10 @@ class Optimizer:
             batch = self.encoding.as_batch(avoiding, "avoiding")
             self._coordinator.elsewhere = self.encoding.encode(batch, "avoiding")
         if count is None:
-            _, rows = self.ask_rows()
-        elif isinstance(count, numbers.Integral) and 0 <= count <= MOST_ASKED:
-            _, rows = self._changing(self._schedule.ask_count, int(count))
-        else:
+            return self.encoding.decode(self.ask_rows()[1])
+        if not isinstance(count, numbers.Integral) or not 0 <= count <= MOST_ASKED:
             raise InputError(f"Ask for 0 to {MOST_ASKED:,} solutions, not {count!r}.")
-        return self.encoding.decode(np.asarray(rows))
+        return self.encoding.decode(self._changing(self._schedule.ask_count, int(count))[1])
 
     def ask_rows(self, first_id: int = 0) -> tuple[np.ndarray, Rows]:
         """As `ask()`, with no copy: rising ids from `first_id` on, and rows that may be packed."""

@@ -149,7 +149,7 @@ class Settlement:
     def _name_solution(self, error: BaseException, rows: Rows) -> None:
         if "solution" in vars(error):
             return
-        solutions = self._encoding.decode(np.asarray(rows))
+        solutions = self._encoding.decode(rows)
         # Set past any `__setattr__`: the exception's class is the user's, and may be frozen.
         vars(error)["solution"] = solutions[0] if len(rows) == 1 else solutions
         words = f"It was the call for {self._describe(rows)}"
@@ -161,7 +161,7 @@ class Settlement:
             add_note(error, words)
 
     def _describe(self, rows: Rows) -> str:
-        first: Any = plain(self._encoding.decode(np.asarray(rows[:1]))[0])
+        first: Any = plain(self._encoding.decode(rows[:1])[0])
         text = repr(first)
         text = text if len(text) <= _LONGEST_SOLUTION else f"{text[:_LONGEST_SOLUTION]} .."
         return f"{text}." if len(rows) == 1 else f"{text} and {len(rows) - 1} other solutions."

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from edaforge.spaces import tables
 from edaforge.spaces.base import Categorical, Real
@@ -64,14 +65,14 @@ class Encoding:
         relaxed.space.names = relaxed.labels()
         return relaxed
 
-    def decode(self, rows: np.ndarray) -> Any:
+    def decode(self, rows: ArrayLike) -> Any:
         """Fresh solutions, in the form that the objective gets.
 
         The rows of a mixed space may be relaxed or not: a worker need not know what the run chose.
         """
         if self.is_identity:
-            return rows.astype(self.space.objective_dtype)
-        return self._layout.decode(self._restored(rows))[""]
+            return np.asarray(rows).astype(self.space.objective_dtype)
+        return self._layout.decode(self._restored(np.asarray(rows)))[""]
 
     def encode(self, solutions: Any, what: str, *, bounded: bool = True) -> np.ndarray:
         """The rows of a batch of solutions, checked. A table is matched by its columns' names.
@@ -236,8 +237,8 @@ class NamedEncoding(Encoding):
         if all(self.space is not value for value in variables.values()):
             self.space.names = self.labels()
 
-    def decode(self, rows: np.ndarray) -> list[dict[str, Any]]:
-        rows, variables = self._restored(rows), self._layout.variables
+    def decode(self, rows: ArrayLike) -> list[dict[str, Any]]:
+        rows, variables = self._restored(np.asarray(rows)), self._layout.variables
         columns = [
             values[:, 0].tolist() if variables[name].is_scalar else values
             for name, values in self._layout.decode(rows).items()

@@ -62,6 +62,9 @@ def write_checkpoint(
         stored_journal = journal.get_state()
     else:
         stored_journal = journal.outline() | {"ids": _as_runs(journal.columns()["id"])}
+        if journal.constraints.size or journal.equalities.size:
+            # The files have each row's verdict as it finished. The rows before it can change that.
+            stored_journal["violation"] = journal.violation
     tree = {name: getattr(record, name) for name in ("identity", "settings", "versions")}
     tree |= {"result": summary, "progress": vars(record.progress), "sitting": sitting}
     tree |= {"journal": stored_journal, "unreleased": record.unreleased}
@@ -142,8 +145,11 @@ class _JournalFiles:
         found[first:] &= row_places >= 0
         if not found[first:].any():
             return empty.get_state() | {"source_names": outline["source_names"]}, False
+        columns = taken(self._values, places[found])
+        if "violation" in outline:
+            columns["violation"] = outline["violation"][found]
         state = outline | {
-            "columns": taken(self._values, places[found]),
+            "columns": columns,
             "rows": self._rows["x"][row_places[found[first:]]],
         }
         return (state, True) if found.all() else (_renumbered(state, found), False)

@@ -34,6 +34,18 @@ def by_reference(monkeypatch):
     monkeypatch.setattr(runs, "MOST_COPIED_BYTES", 0)
 
 
+@pytest.mark.parametrize("scale", [1e-2, 1e6])
+def test_a_long_journal_keeps_the_runs_own_verdicts_on_equalities(scale, tmp_path, by_reference):
+    """Such an equality's tolerance follows the rows before it, which the files cannot wait for."""
+
+    def balanced(x):
+        return ef.Outcome(x @ x, equalities=[scale * (np.exp(x[0]) + x[1] ** 3 - 1.5)])
+
+    result = ef.minimize(balanced, [(-2, 2)] * 4, max_evaluations=600, rng=1, output=tmp_path)
+    stored = ef.load_run(tmp_path).result.evaluations
+    assert np.array_equal(stored.violation, result.evaluations.violation)
+
+
 def killed(optimizer, function, path, calls, saved_at):
     """Finish pending rows in a random order, and leave the folder as a kill would."""
     rng, finished = np.random.default_rng(calls), []
@@ -116,7 +128,9 @@ def test_a_torn_last_block_costs_only_that_block(kind, tmp_path):
         folder.begin(optimizer, None)
         for _ in range(3):
             ids, rows = optimizer.ask_rows()
-            measured = measure_many([value(x) for x in np.array(rows, int)], len(ids), "values")
+            measured = measure_many(
+                [value(x) for x in optimizer.encoding.decode(rows)], len(ids), "values"
+            )
             folder.record(ids, rows, measured)
             folder._recorder.flush()
             optimizer.tell_rows(ids, measured)

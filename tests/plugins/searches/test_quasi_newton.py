@@ -127,3 +127,17 @@ def test_spare_workers_save_iterations():
         return ef.minimize(lambda x: np.sqrt(1 + bowl(x)) - 1, BOX, rng=1, **keywords).nit
 
     assert iterations(100) < 0.75 * iterations(1)
+
+
+def test_fresh_starts_give_way_where_they_all_end_far_above_the_best():
+    """The first descent begins on a chosen row, and its good end must not vouch for them."""
+    rng = np.random.default_rng(2)
+    turn, optimum = np.linalg.qr(rng.normal(size=(30, 30)))[0], rng.uniform(-2, 2, 30)
+
+    def rastrigin(x):
+        z = turn @ (x - optimum)
+        return (z * z + 10 - 10 * np.cos(2 * np.pi * z)).sum()
+
+    result = ef.minimize(rastrigin, [(-5, 5)] * 30, max_evaluations=60_000, rng=2)
+    sources = result.evaluations.to_pandas()["source"]
+    assert (sources[30_000:] == "quasi-newton").mean() < 0.15

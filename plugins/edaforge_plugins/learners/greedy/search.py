@@ -69,7 +69,8 @@ def _search(
         blocks = [(search.asked_children[share], search.asked_parents[share]) for share in shares]
         *lists, spent = zip(*backend.map(_score, shared, blocks, seconds=seconds), strict=True)
         parents, values, lengths = map(joined, lists)
-        search.asked_slots[:asked] = joined([search.asked_slots[share] for share in shares])
+        if parts > 1:
+            search.asked_slots[:asked] = joined([search.asked_slots[share] for share in shares])
         seconds_each = sum(spent) / asked
         if search.counters[LISTED] + len(values) > len(search.gains.values):
             search = _with_room(search, len(values))

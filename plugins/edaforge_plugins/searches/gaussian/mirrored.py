@@ -27,6 +27,6 @@ def _frames(count: int, n: int, rng: np.random.Generator) -> np.ndarray:
     normals = rng.standard_normal((batches, n, -(-count // batches))).transpose(0, 2, 1)
     products = normals @ normals.transpose(0, 2, 1)
     squares = np.einsum("bii->bi", products)
-    squares *= 1 + 1e-12  # keeps the products positive definite through rounding
+    squares *= 1 + 4e-16 * squares.shape[1]  # keeps the products definite through rounding
     directions = np.linalg.solve(np.linalg.cholesky(products), normals)
     return (directions * np.sqrt(squares)[:, :, None]).reshape(-1, n)[:count]
