@@ -135,10 +135,10 @@ class Rehearsal(ef.Backend):
         self._holders[handle] = self.workers
         return program(handle)
 
-    def in_lockstep(self, program, common, *, seconds, **own):
+    def in_lockstep(self, program, common, should_stop, *, seconds):
         ranks = self._ranks_in_lockstep = self.parts_for(seconds)
         try:
-            return program(ef.Shared(common), self, **own)
+            return program(ef.Shared(common), self, should_stop)
         finally:
             self._ranks_in_lockstep = 0
             self.projected += 2 * (ranks - 1) * MESSAGE_SECONDS  # its start and its end

@@ -112,6 +112,7 @@ def on_packed_rows(method: MethodT) -> MethodT:
     """Marks a method that can take `PackedRows` for an array of rows, and may return them.
 
     Only `call_packed` lets them through. So other callers get arrays, and so does an override.
+    What it returns is unpacked for them by its own method `unpacked`, as a `Proposal` has one too.
     """
 
     @functools.wraps(method)

@@ -24,8 +24,9 @@ def copy_rows(first: np.ndarray, second: np.ndarray, rows: np.ndarray, out: np.n
 @kernel(_nrt=False, unroll=False)
 def transpose_bits(words: np.ndarray, strips: np.ndarray, to_rows: bool) -> None:
     """Fill either array from the other, as `PackedRows` lays them out. Both ways write `strips`."""
+    moving_turn = 1 if to_rows else 0  # a loop, so that each step is compiled once
     for turn in range(2):
-        if turn == to_rows:  # so the words move first on the way to the strips, and else last
+        if turn == moving_turn:
             _move_words(words, strips, to_rows)
             continue
         for strip in range(len(strips)):

@@ -149,16 +149,21 @@ class Backend(Plugin):
         raise error
 
     def in_lockstep(
-        self, program: Callable[..., ResultT], common: Any, *, seconds: float, **own: Any
+        self,
+        program: Callable[[Shared, "Backend", Callable[[], bool]], ResultT],
+        common: Any,
+        should_stop: Callable[[], bool],
+        *,
+        seconds: float,
     ) -> ResultT:
-        """`program(handle on common, a backend, **own)`, for many short calls of `map` in a row.
+        """`program(handle on common, a backend, should_stop)`, which makes many calls of `map`.
 
-        Under MPI every rank runs a copy of the program, and only outputs travel. So its blocks
-        must follow from `common` and the outputs alone. Only the caller's copy gets `own`, and it
-        may end before the others. `seconds` estimates the serial time of one `map`.
+        Under MPI every rank runs a copy of the program, and only outputs travel. So what it does
+        must follow from `common`, the outputs and `should_stop`, which then gives all copies the
+        caller's answer as of the last `map`. `seconds` estimates the serial time of one `map`.
         """
         with self.share(common) as handle:
-            return program(handle, self, **own)
+            return program(handle, self, should_stop)
 
     def stream(self, task: Callable[[Any, Any], Any], common: Shared) -> "Stream | None":
         """A way to keep blocks of an interpreted task going without a pause, if it has one."""

@@ -42,7 +42,7 @@ class DirichletScore(ef.Score):
         return float(of_cells.sum() - of_totals.sum())
 
     @ef.on_packed_rows
-    def scorer(self, data: np.ndarray, space: Any, backend: ef.Backend) -> Scorer:
+    def scorer(self, data: Any, space: Any, backend: ef.Backend) -> Scorer:
         if type(self).local is not DirichletScore.local:  # a subclass with a formula of its own
             return super().scorer(np.asarray(data), space, backend)
         formula = self._formula(tuple(np.unique(space.states).tolist()), *data.shape)

@@ -147,11 +147,13 @@ def powers(base, exponent):
     return np.full(20_000 * (exponent % 2) + 1, base**exponent % 1009)
 
 
-def fold(shared, backend, rounds=6):
+def fold(shared, backend, should_stop):
     """Each round's blocks follow from the last one's outputs. Some messages are long."""
-    (base, trouble), total, on_manager = shared.value, 1, backend.is_manager
-    for number in range(rounds):
-        if number == 3 and trouble == ("manager" if on_manager else "others"):
+    (base, trouble), total, side = shared.value, 1, "manager" if backend.is_manager else "others"
+    for number in range(6):
+        if should_stop() or (number == 3 and trouble == f"{side} leave"):
+            break
+        if number == 3 and trouble == f"{side} fail":
             raise Picky(number, "the well")
         blocks = range(total % 7, total % 7 + number + 1)
         outputs = backend.map(powers, base, blocks, seconds=1.0)
@@ -165,24 +167,42 @@ def divide(above, below):
     return above / below
 
 
+def leave_marks(shared, backend, should_stop):
+    for number in range(5):
+        if not should_stop():
+            backend.map(mark, shared, [f"{number} {block}" for block in range(6)], seconds=1.0)
+
+
+def mark(folder, name):
+    (folder / name).touch()
+
+
+def never():
+    return False
+
+
 def check_a_program_in_lockstep_gives_the_serial_result(backend):
-    def run(trouble=None, **own):
-        return backend.in_lockstep(fold, (3, trouble), seconds=1.0, **own)
+    def run(trouble=None):
+        return backend.in_lockstep(fold, (3, trouble), never, seconds=1.0)
 
-    def alone(**own):
-        return fold(ef.Shared((3, None)), ef.Backend(), **own)
-
-    assert run() == alone()
-    for rounds in (0, 2):  # The caller's copy ends early.
-        assert run(rounds=rounds) == alone(rounds=rounds)
+    alone = fold(ef.Shared((3, None)), ef.Backend(), never)
+    assert run() == alone
     with pytest.raises(ZeroDivisionError):
         run("block")
     with pytest.raises(Picky, match="code 3"):
-        run("manager")
-    assert run() == alone()
+        run("manager fail")
+    assert run() == alone
+
+
+def check_no_copy_of_a_program_begins_a_round_after_the_stop(backend):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        backend.in_lockstep(leave_marks, folder, (folder / "1 0").exists, seconds=1.0)
+        assert sorted(path.name[0] for path in folder.iterdir()) == ["0"] * 6 + ["1"] * 6
 
 
 CHECKS = [
+    check_no_copy_of_a_program_begins_a_round_after_the_stop,
     check_a_program_in_lockstep_gives_the_serial_result,
     check_outputs_come_in_order,
     check_a_shared_value_travels_once,

@@ -118,7 +118,7 @@ def fault(folder, where, what, others):
         raise
 
 
-def _fail_at_once(shared, backend):
+def _fail_at_once(shared, backend, should_stop):
     """The others send a long message when the manager no longer listens."""
     if backend.is_manager:
         raise ZeroDivisionError
@@ -130,17 +130,17 @@ def out_of_step(folder):
     """Programs in lockstep that fail on one side, or that the manager gives up."""
     import pytest
 
-    from tests.plugins.backends.contract import Picky, fold
+    from tests.plugins.backends.contract import Picky, fold, never
 
     backend = ef.plugin("mpi", grain=0)
 
-    def run(program, trouble=None, **own):
-        return backend.run(lambda _: backend.in_lockstep(program, (3, trouble), seconds=1, **own))
+    def run(program, trouble=None):
+        return backend.run(lambda _: backend.in_lockstep(program, (3, trouble), never, seconds=1))
 
     with pytest.raises(Picky, match="code 3"):
-        run(fold, "others")
+        run(fold, "others fail")
     with pytest.raises(ef.PluginError, match="out of step"):
-        run(fold, rounds=8)
+        run(fold, "others leave")
     with pytest.raises(ZeroDivisionError):
         run(_fail_at_once)
     before = sum(backend.busy_seconds()[1:])

@@ -85,9 +85,9 @@ def count_shared_tasks(backend):
             )
         return made
 
-    def counting_lockstep(program, common, **keywords):
+    def counting_lockstep(program, *arguments, **keywords):
         before = sum(backend.busy_seconds()[1:])
-        returned = in_lockstep(program, common, **keywords)
+        returned = in_lockstep(program, *arguments, **keywords)
         others_worked = sum(backend.busy_seconds()[1:]) > before
         counts[f"{program.__module__}.{program.__name__}"] += others_worked
         return returned

@@ -83,7 +83,7 @@ def test_an_exception_ends_a_manager_that_cannot_be_interrupted(tmp_path):
 def test_ranks_find_back_into_step_after_faults(tmp_path):
     status, _, err = run(mpiexec(3) + scenario("out_of_step", tmp_path))
     assert status == 0, err
-    serial = contract.fold(ef.Shared((3, None)), ef.Backend())
+    serial = contract.fold(ef.Shared((3, None)), ef.Backend(), contract.never)
     assert reports(tmp_path) == [{"total": serial, "shared": True}] * 3
 
 

@@ -148,10 +148,3 @@ def test_the_result_has_the_most_trusted_model(trust, shown):
 def test_bad_options_are_refused(options, message):
     with pytest.raises((ef.InputError, ef.PluginError), match=message):
         ef.Optimizer(SPACE, plugins=ef.plugin("portfolio", **options))
-
-
-def test_a_member_is_not_asked_again_for_a_status_that_cannot_have_changed():
-    seen = []
-    idle = Scripted(1, 1, lambda self, context: seen.append(context.nfev) or ef.Status(share=0))
-    run([Scripted(0), idle], budget=50)
-    assert [nfev for nfev in seen if nfev] == list(range(1, 51))

@@ -52,7 +52,7 @@ def count_scorer(data: Rows, space: Categorical, formula: Formula, backend: Back
     few = space.states.sum() <= _MOST_STATES_ON_BITS * space.n
     fully_tabulated = formula.terms.shape[1] > len(data)
     if few and fully_tabulated and (columns := pack_states(data, space, backend)):
-        return BitScorer(columns, space, formula)
+        return BitScorer(columns, len(data), space, formula)
     return RowScorer(np.asarray(data), space, formula)
 
 
@@ -81,9 +81,9 @@ class BitScorer(Scorer):
 
     columns: StateBits
 
-    def __init__(self, columns: StateBits, space: Categorical, formula: Formula) -> None:
+    def __init__(self, columns: StateBits, rows: int, space: Categorical, formula: Formula) -> None:
         self.columns, self.formula = columns, formula
-        self._states = space.states
+        self._rows, self._states = rows, space.states
         self._workspaces: dict[int, Workspace] = {}
         self.seconds = 1e-6 + len(columns.bits) * (columns.bits.shape[1] * 2e-11 + 1e-9)
 
@@ -98,7 +98,7 @@ class BitScorer(Scorer):
         return gains
 
     def _new_workspace(self) -> Workspace:
-        rows, largest = self.formula.terms.shape[1], self._candidates.largest_table
+        rows, largest = self._rows + 1, self._candidates.largest_table
         depth = largest.bit_length() + 1  # each member of a family at least doubles its table
         words = -(-2 * self.columns.bits.shape[1] // CHUNK) * CHUNK // 2
         walk = aligned_zeros((depth, words), np.uint64)
@@ -115,7 +115,7 @@ class BitScorer(Scorer):
     def _candidates(self) -> Candidates:
         """Made on first use, so that all the workers that get a copy do it at the same time."""
         bits, first = self.columns
-        rows, n = self.formula.terms.shape[1] - 1, len(self._states)
+        rows, n = self._rows, len(self._states)
         counts = np.bitwise_count(bits).sum(axis=1, dtype=np.uint32)
         varies = np.maximum.reduceat(counts, first[:-1]) < rows
         later = np.ones(len(bits), np.bool_)
@@ -141,4 +141,4 @@ class BitScorer(Scorer):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if isinstance(ones := state["columns"], np.ndarray):
-            self.columns = binary_states(ones, self.formula.terms.shape[1] - 1)
+            self.columns = binary_states(ones, self._rows)

@@ -80,14 +80,20 @@ class Mpi(ParallelBackend):
             self._manager.spread(job)
 
     def in_lockstep(
-        self, program: Callable[..., ResultT], common: Any, *, seconds: float, **own: Any
+        self,
+        program: Callable[..., ResultT],
+        common: Any,
+        should_stop: Callable[[], bool],
+        *,
+        seconds: float,
     ) -> ResultT:
         manager, threads = self._manager, self._local.threads_for(interpreted=False)
         ranks = -(-self.parts_for(seconds) // threads)
-        if manager is None or ranks < 2 or self._spreading.locked() or not manager.is_idle:
-            return super().in_lockstep(program, common, seconds=seconds, **own)
+        is_worth_it = ranks > 1 and not (self._spreading.locked() or should_stop())
+        if manager is None or not (is_worth_it and manager.is_idle):
+            return super().in_lockstep(program, common, should_stop, seconds=seconds)
         with self._spreading:
-            return manager.lead(program, common, ranks, own)
+            return manager.lead(program, common, should_stop, ranks)
 
     def stream(self, task: Callable[[Any, Any], Any], common: ef.Shared) -> Stream | None:
         grain = self.interpreted_grain

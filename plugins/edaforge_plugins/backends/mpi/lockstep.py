@@ -24,8 +24,17 @@ class Lockstep(ef.Backend):
 
     shares_memory = False
 
-    def __init__(self, local: LocalRank, ranks: int, workers: int, lock: MessageLock) -> None:
+    def __init__(
+        self,
+        local: LocalRank,
+        ranks: int,
+        workers: int,
+        lock: MessageLock,
+        is_over: Callable[[], bool] | None = None,
+    ) -> None:
+        """The manager alone has `is_over`. Its answer goes out with its outputs."""
         super().__init__()
+        self._is_over, self._stops = is_over, False
         self._local, self._world, self._ranks, self._lock = local, local.world, ranks, lock
         self.workers, self.is_manager = workers, local.world.rank == MANAGER
         self._peers = [rank for rank in range(ranks) if rank != local.world.rank]
@@ -36,6 +45,10 @@ class Lockstep(ef.Backend):
 
     def __exit__(self, *exception: object) -> None:
         self._send(None)
+
+    def should_stop(self) -> bool:
+        """The same on every rank."""
+        return self._stops
 
     def parts_for(self, seconds: float) -> int:
         """A rank that had no block would wait for the outputs all the same."""
@@ -49,25 +62,27 @@ class Lockstep(ef.Backend):
         self._local.work(job)
         outputs = list(blocks)
         outputs[own] = job.outputs()
-        self._send(outputs[own])
+        self._stops = self._is_over is not None and self._is_over()
+        self._send((outputs[own], self._stops))
         for peer in self._peers:
-            outputs[peer :: self._ranks] = self._receive(peer)
+            outputs[peer :: self._ranks], stops = self._receive(peer)
+            self._stops |= stops
         # A long message may need its sender's help, unless the manager has given up the program.
         self._world.wait(self._has_sent_or_is_behind)
         return outputs
 
-    def _send(self, outputs: list[Any] | None) -> None:
-        message = wrap(outputs)
+    def _send(self, news: tuple[list[Any], bool] | None) -> None:
+        message = wrap(news)
         with self._lock:
             for peer in self._peers:
                 self._world.send(message, peer, Tag.SWAP)
 
-    def _receive(self, peer: int) -> list[Any]:
+    def _receive(self, peer: int) -> tuple[list[Any], bool]:
         self._world.wait(lambda: self._world.sender(Tag.SWAP, peer) is not None)
         with self._lock:
-            if (outputs := self._world.swapped(peer)) is None:
+            if (news := self._world.swapped(peer)) is None:
                 raise PeerLeft
-        return outputs
+        return news
 
     def _has_sent_or_is_behind(self) -> bool:
         return self._world.sent() or self._world.sender(Tag.SWAP, MANAGER) is not None

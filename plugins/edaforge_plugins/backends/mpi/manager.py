@@ -140,7 +140,7 @@ class Manager:
         return job
 
     def lead(
-        self, program: Callable[..., Any], common: Any, ranks: int, own: dict[str, Any]
+        self, program: Callable[..., Any], common: Any, should_stop: Callable[[], bool], ranks: int
     ) -> Any:
         """Run a program in lockstep with so many ranks in all."""
         job, workers = self.job_for_each(ranks), ranks * self.local.threads_for(interpreted=False)
@@ -148,11 +148,12 @@ class Manager:
             with self.lock:
                 for rank in range(1, ranks):
                     self.order(rank, job, [rank], "follow", program, common, ranks, workers)
-                backend = leaving.enter_context(Lockstep(self.local, ranks, workers, self.lock))
+                backend = Lockstep(self.local, ranks, workers, self.lock, should_stop)
+                leaving.enter_context(backend)
             # A long message may need its sender's help.
             self._world.wait(self._world.sent)
             with suppress(PeerLeft):
-                job.finished[MANAGER] = program(ef.Shared(common), backend, **own)
+                job.finished[MANAGER] = program(ef.Shared(common), backend, backend.should_stop)
         if job.error is None and MANAGER not in job.finished:
             raise ef.PluginError(f"The ranks' copies of {program.__name__} went out of step.")
         return job.outputs()[MANAGER]

@@ -148,7 +148,7 @@ class Worker:
                 suppress(PeerLeft),
                 Lockstep(self._local, ranks, workers, MessageLock()) as backend,
             ):
-                program(ef.Shared(common), backend)
+                program(ef.Shared(common), backend, backend.should_stop)
         finally:
             self._world.wait(self._world.is_out_of_lockstep)
         self._outputs[0] = None

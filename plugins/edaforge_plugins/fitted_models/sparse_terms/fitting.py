@@ -131,6 +131,9 @@ class SparseTerms(ef.FittedModel):
 class _Study:
     """The evidence about one output, and the fits to it."""
 
+    #: Whether the last fit's rows showed a function that no sum of small terms can follow.
+    _is_ridge = False
+
     def __init__(self, basis: Basis) -> None:
         self.evidence, self.linear, self.fit = Evidence(basis), LinearFit(), Fit()
         #: The sparse terms as negated costs, their scale, and the rows of evidence that they fit.
@@ -141,7 +144,7 @@ class _Study:
         self._forecasts = np.empty(0)
         #: The rows and the unexplained share of each fit.
         self._record = [(0, 1.0)]
-        #: The work of the last fit (more, on a ridge), and the rows that had been shown by then.
+        #: The work of the last fit, and the rows that had been shown by then.
         self._last_work, self._fitted_at = 0.0, 0
         self.trust, self.is_learning = 0.0, True
         #: The terms to show, and their scale unless they add up to the value itself.
@@ -156,7 +159,9 @@ class _Study:
     def can_afford(self, evaluations: int, effort: float) -> bool:
         """Once it has stopped learning, the evaluations since a fit must pay for the next."""
         earned = effort * _WORK_AT_REST * (evaluations - self._fitted_at)
-        return self.is_learning or earned >= self._last_work
+        return self.is_learning or earned >= self._last_work * (
+            _RIDGE_PRICE if self._is_ridge else 1
+        )
 
     def is_stale(self, basis: Basis, growth: float, effort: float) -> bool:
         """The next fit waits the longer, the less the last one gained and the more it cost."""
@@ -200,12 +205,12 @@ class _Study:
         self._record.append((count, max(fit.unexplained, EXACT)))
         self._last_work, self._fitted_at = fit.work - work_before, len(rows)
         self.is_learning = self._may_improve(basis, count)
-        if (
+        self._is_ridge = (
             self.is_learning
             and self._may_be_ridge(basis, count)
             and is_bent_ridge(signs, values[used])
-        ):
-            self.is_learning, self._last_work = False, _RIDGE_PRICE * self._last_work
+        )
+        self.is_learning &= not self._is_ridge
         self._rows, self._forecasts = count, np.empty(0)
 
     def _may_improve(self, basis: Basis, rows: int) -> bool:

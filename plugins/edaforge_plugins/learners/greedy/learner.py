@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
-
 import edaforge as ef
 from edaforge.models.covariance import moments, most_parents
 from edaforge.models.dag import check_pairs_fit
@@ -37,7 +35,7 @@ class GreedyLearner(ef.Learner):
         self.options.known_arcs(space, self.options.max_parents)
 
     @ef.on_packed_rows
-    def fit(self, data: np.ndarray, space: Any, context: ef.Context) -> ef.Model:
+    def fit(self, data: Any, space: Any, context: ef.Context) -> ef.Model:
         score, backend = self.chosen_score(context), context.backend
         if not score.works_on(space.domain):
             raise ef.PluginError(f"Score '{score.name}' does not work on {space.domain} variables.")

@@ -43,13 +43,13 @@ def greedy_search(
     if known is not None:
         job = job._replace(fixed=_sets(known.required_matrix().T | known.forbidden.T))
     parents = context.backend.in_lockstep(
-        _search, job, seconds=n * scorer.seconds, out_of_time=context.out_of_time
+        _search, job, context.out_of_time, seconds=n * scorer.seconds
     )
     return Dag.from_adjacency(_masks(parents, n).T)
 
 
 def _search(
-    shared: ef.Shared[_Job], backend: ef.Backend, out_of_time: Callable[[], bool] = bool
+    shared: ef.Shared[_Job], backend: ef.Backend, out_of_time: Callable[[], bool]
 ) -> np.ndarray:
     """Each child's set of parents. Under MPI every rank runs this, and makes the same moves."""
     scorer, n, _, known, _ = shared.value

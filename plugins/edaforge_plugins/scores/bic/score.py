@@ -41,7 +41,7 @@ class BicScore(ef.Score):
         return float(likelihood - (table.size - len(table)) * math.log(len(data)) / 2)
 
     @ef.on_packed_rows
-    def scorer(self, data: np.ndarray, space: Any, backend: ef.Backend) -> Scorer:
+    def scorer(self, data: Any, space: Any, backend: ef.Backend) -> Scorer:
         if type(self).local is not BicScore.local:  # a subclass with a formula of its own
             return super().scorer(np.asarray(data), space, backend)
         if space.domain == "real":

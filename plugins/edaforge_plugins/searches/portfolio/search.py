@@ -1,7 +1,6 @@
 """Several searches on one budget."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -68,9 +67,6 @@ class Portfolio(ef.Search):
         self._last_told = 0
         #: The members in which the user has named a step, once for each proposal that they lead.
         self._leads: list[int] = []
-        #: The members' statuses as far as they are known, and the state of the run at that time.
-        self._known: list[ef.Status | None] = []
-        self._known_at: tuple[Any, ...] = ()
 
     def adopt(self, named: ef.Plugin) -> bool:
         """A member that takes in a step opens the run, so that even a short one uses the step."""
@@ -87,7 +83,6 @@ class Portfolio(ef.Search):
         if not any(self._shares):
             raise ef.InputError("Option 'shares' of 'portfolio' must not be 0 for every member.")
         self._delays = [0.0 if i in self._leads else delay for i, delay in enumerate(delays)]
-        self._known_at = ()
         super().prepare(setting)
 
     def _numbers(self, option: str, default: float) -> list[float]:
@@ -108,7 +103,7 @@ class Portfolio(ef.Search):
         return numbers
 
     def status(self, context: ef.Context) -> ef.Status:
-        statuses = self._statuses(context)
+        statuses = [member.status(context) for member in self.parts]
         active = [statuses[member] for member in self._active(statuses, context)]
         latest, telling = statuses[self._last_told], max(statuses, key=_worth_of_model)
         is_held_up = any(status.waiting and status.urgent for status in active)
@@ -125,15 +120,6 @@ class Portfolio(ef.Search):
             restarts=sum(status.restarts for status in statuses),
         )
 
-    def _statuses(self, context: ef.Context) -> list[ef.Status]:
-        """A member is asked again once it has been used, or the run has moved on."""
-        now = len(context.journal), len(context.pending), context.nfev, context.max_evaluations
-        if now != self._known_at:
-            self._known, self._known_at = [None] * len(self.parts), now
-        pairs = zip(self._known, self.parts, strict=True)
-        self._known[:] = statuses = [known or member.status(context) for known, member in pairs]
-        return statuses
-
     def _active(self, statuses: list[ef.Status], context: ef.Context) -> list[int]:
         """The members that want evaluations or, if all sit out, those that could take some."""
         able = [i for i, status in enumerate(statuses) if self._shares[i] and not status.finished]
@@ -141,7 +127,7 @@ class Portfolio(ef.Search):
         return [member for member in joined if statuses[member].share > 0] or joined or able
 
     def ask(self, count: int, context: ef.Context) -> ef.Proposal:
-        statuses = self._statuses(context)
+        statuses = [member.status(context) for member in self.parts]
         active = self._active(statuses, context)
         ready = [member for member in active if not statuses[member].waiting] or active
         last = next((member for member in ready if statuses[member].leads), ready[-1])
@@ -150,7 +136,6 @@ class Portfolio(ef.Search):
         if leaders := [leader for leader in self._leads if leader in ready]:
             self._leads.remove(member := leaders[0])
         fractions = self._fractions(member, active, statuses, context)
-        self._known[member] = None
         proposal = ef.proposal_from(self.parts[member], count, context)
         ticket = _Ticket(member, proposal.memo, len(proposal.rows), fractions)
         self._charge(ticket, ticket.charged)
@@ -196,12 +181,7 @@ class Portfolio(ef.Search):
         own = ef.Outcomes(
             outcomes.evaluated, outcomes.numbers, outcomes.spent, ticket.memo, unasked
         )
-        self._known_at = ()
         self.parts[member].tell(own, context)
-
-    def set_state(self, state: Mapping[str, Any]) -> None:
-        super().set_state(state)
-        self._known_at = ()
 
     def _unasked_for(self, member: int, new: ef.Population | None) -> ef.Population | None:
         """Every member hears of the rows that none proposed, with its own next outcomes."""
