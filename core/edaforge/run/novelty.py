@@ -26,11 +26,11 @@ def look_up(
 ) -> bool:
     """Spare the rows that are known or have a `pending` key. False if no solution is left."""
     journal = context.journal
-    taken = np.concatenate((np.empty(0, np.uint64), *pending))
 
     def new_among(keys: np.ndarray) -> np.ndarray:
-        first = first_occurrences(np.concatenate((taken, keys)))[len(taken) :] - len(taken)
-        return np.flatnonzero((first == np.arange(len(keys))) & (journal.find_keys(keys) < 0))
+        every = np.concatenate((*pending, keys)) if pending else keys
+        is_first = (first_occurrences(every) == np.arange(len(every)))[len(every) - len(keys) :]
+        return (is_first & (journal.find_keys(keys) < 0)).nonzero()[0]
 
     batch.keys = journal.keys_of(np.asarray(batch.x))
     batch.fresh = new_among(batch.keys)

@@ -65,7 +65,9 @@ class Gaussian:
 
         squares = steps * steps
         lengths = squares.sum(axis=1)
-        growth += weights.length_rate * float(weights.mean_weights @ lengths - lengths.mean()) / n
+        growth += (
+            weights.length_rate * float(weights.mean_weights @ lengths - lengths.sum() / count) / n
+        )
         spread = weights.spread_weights
         if foreign is not None:
             spread = np.where(foreign, weights.mean_weights, spread)
@@ -84,7 +86,8 @@ class Gaussian:
             self.waiting_paths.append(paths[1])
             self.waiting_total += total
             fastest = rate(n, count, self.shape.blocks[0].members.shape[1]).from_samples
-            if len(self.waiting_steps) + 1 > min(n / 10, CHANGE_BETWEEN_UPDATES / fastest):
+            affordable = n * max(n, 15) / 150  # generations, since an update takes n³ operations
+            if len(self.waiting_steps) + 1 > min(affordable, CHANGE_BETWEEN_UPDATES / fastest):
                 self._update_correlations()
 
     def update_where(
