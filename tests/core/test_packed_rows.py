@@ -53,6 +53,11 @@ def test_strips_of_columns_become_rows(count, n, lanes):
     assert np.array_equal(packed.words, ef.PackedRows.of(rows[:count]).words)
 
 
+def test_many_rows_are_packed_as_few_are():
+    rows = random_bits(9000, 70)
+    assert np.array_equal(ef.PackedRows.of(rows).words[:50], ef.PackedRows.of(rows[:50]).words)
+
+
 def test_a_packed_population_acts_as_a_plain_one():
     rows, cost = random_bits(9, 70), np.arange(9.0)[::-1]
     packed = ef.Population.of(ef.PackedRows.of(rows), cost, np.zeros(9))

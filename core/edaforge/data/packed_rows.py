@@ -10,6 +10,8 @@ from edaforge.support.storable import storable
 
 MethodT = TypeVar("MethodT", bound=Callable[..., Any])
 
+_MOST_PADDED = 1 << 19
+
 
 @storable
 class PackedRows:
@@ -28,10 +30,13 @@ class PackedRows:
         """From rows of zeros and ones."""
         if isinstance(rows, PackedRows):
             return rows
-        n = rows.shape[1]
-        # Without an axis it gives the same bytes several times sooner, where rows fill them.
-        octets = np.packbits(rows, axis=1) if n % 8 else np.packbits(rows).reshape(-1, n // 8)
-        return cls.from_octets(octets, n)
+        count, n = rows.shape
+        if rows.size > _MOST_PADDED:
+            return cls.from_octets(np.packbits(rows, axis=1), n)
+        # A padded copy is packed in one sweep, in half the time that it takes row by row.
+        padded = np.zeros((count, n + -n % 64), np.uint8)
+        padded[:, :n] = rows
+        return cls(np.packbits(padded).view(np.uint64).reshape(count, -(-n // 64)), n)
 
     @classmethod
     def from_octets(cls, octets: np.ndarray, n: int) -> Self:

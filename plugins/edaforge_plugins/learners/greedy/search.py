@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 import edaforge as ef
-from edaforge.models.counting import joined
 from edaforge.models.dag import Dag
 from edaforge.models.known_arcs import KnownArcs
 from edaforge.score import Scorer
@@ -17,6 +16,8 @@ from edaforge_plugins.learners.greedy.reachability import NONE, Graph
 
 #: Some children, and the set of each one's parents.
 _Requests = tuple[np.ndarray, np.ndarray]
+#: The three arrays of `list_worthwhile`, and the seconds that they took.
+_Scored = tuple[np.ndarray, np.ndarray, np.ndarray, float]
 
 
 class _Job(NamedTuple):
@@ -62,20 +63,30 @@ def _search(
     patience = min(2 * n, 256) if backend.workers == 1 else 2 * n
     asked, seconds_each = n, scorer.seconds
     while asked and not out_of_time():
-        seconds = asked * seconds_each
-        parts = min(backend.parts_for(seconds), asked)
-        # Neighbouring requests cost about the same, so dealing them out in turn evens the load.
-        shares = [slice(part, asked, parts) for part in range(parts)]
-        blocks = [(search.asked_children[share], search.asked_parents[share]) for share in shares]
-        *lists, spent = zip(*backend.map(_score, shared, blocks, seconds=seconds), strict=True)
-        parents, values, lengths = map(joined, lists)
-        if parts > 1:
-            search.asked_slots[:asked] = joined([search.asked_slots[share] for share in shares])
-        seconds_each = sum(spent) / asked
+        parents, values, lengths, spent = _round(
+            search, asked, asked * seconds_each, shared, backend
+        )
+        seconds_each = spent / asked
         if search.counters[LISTED] + len(values) > len(search.gains.values):
             search = _with_room(search, len(values))
         asked = advance(search, parents, values, lengths, horizon, patience)
     return search.graph.parents
+
+
+def _round(
+    search: Search, asked: int, seconds: float, shared: ef.Shared[_Job], backend: ef.Backend
+) -> _Scored:
+    """The gains that are asked for, in the order that `search.asked_slots` has afterwards."""
+    children, sets = search.asked_children[:asked], search.asked_parents[:asked]
+    if (parts := min(backend.parts_for(seconds), asked)) == 1:
+        return backend.map(_score, shared, [(children, sets)], seconds=seconds)[0]
+    # Neighbouring requests cost about the same, so dealing them out in turn evens the load.
+    blocks = [(children[part::parts].copy(), sets[part::parts].copy()) for part in range(parts)]
+    slots = search.asked_slots[:asked]
+    slots[:] = np.concatenate([slots[part::parts] for part in range(parts)])
+    *lists, spent = zip(*backend.map(_score, shared, blocks, seconds=seconds), strict=True)
+    parents, values, lengths = map(np.concatenate, lists)
+    return parents, values, lengths, sum(spent)
 
 
 def _masks(sets: np.ndarray, n: int) -> np.ndarray:
@@ -99,10 +110,8 @@ def _take_in(known: KnownArcs, search: Search) -> None:
     graph.descendants[:] = _sets(_masks(graph.ancestors, n).T)
 
 
-def _score(job: _Job, requests: _Requests) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """The three arrays of `list_worthwhile`, and the seconds that they took."""
-    (scorer, n, limit, _, fixed), start = job, time.perf_counter()
-    children, sets = map(np.ascontiguousarray, requests)
+def _score(job: _Job, requests: _Requests) -> _Scored:
+    (scorer, n, limit, _, fixed), (children, sets), start = job, requests, time.perf_counter()
     gains = np.ascontiguousarray(scorer.gains(children, _masks(sets, n), limit), np.float32)
     if gains.shape != (shape := (len(children), n)):
         raise ef.PluginError(
