@@ -18,6 +18,20 @@ def partition(n, rng):
     return _function(lambda x: -abs(2 * (weights @ x) - total), n)
 
 
+def subset_sum(n, rng):
+    """Less the logarithm of how far the chosen numbers are from a given total."""
+    weights = rng.integers(1, 2**30, n).astype(float)
+    total = 0.47 * weights.sum()
+    return _function(lambda x: -math.log1p(abs(weights @ x - total)), n)
+
+
+def vector_partition(n, rng):
+    """Less the largest gap between two heaps of items that each have four sizes."""
+    sizes = rng.random((4, n))
+    halves = sizes.sum(axis=1) / 2
+    return _function(lambda x: -np.abs(sizes @ x - halves).max(), n)
+
+
 def labs(n, rng):
     """The merit factor of a sequence's autocorrelations."""
     order, flips = rng.permutation(n), rng.integers(2, size=n)

@@ -93,6 +93,9 @@ CHEAP = (
     Case("LABS 64", lambda rng, _: unlike.labs(64, rng), budget=60_000),
     Case("LABS 128", lambda rng, _: unlike.labs(128, rng), budget=60_000),
     Case("HIFF 128", lambda rng, _: hard.hiff(128, rng), budget=300_000),
+    Case("subset sum 100", lambda rng, _: unlike.subset_sum(100, rng), budget=60_000),
+    Case("vector partition 96", lambda rng, _: unlike.vector_partition(96, rng), budget=60_000),
+    Case("dense glass 100", lambda rng, _: unlike.dense_glass(100, rng), budget=60_000),
 )
 #: Budgets, in sweeps.
 RUNGS = (2, 5, 10, 20, 40)
