@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -83,7 +83,8 @@ class Population:
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The given rows: numbers, a mask or a slice."""
-        return type(self)(rows_at(self.x, rows), self.cost[rows], self.violation[rows])
+        chosen: Any = rows_at(self.rows, rows)  # packed, if this population is
+        return type(self)(chosen, self.cost[rows], self.violation[rows])
 
     def join(self, other: Self) -> Self:
         """These rows followed by the other's."""
@@ -109,9 +110,6 @@ class PackedPopulation(Population):
     @property
     def rows(self) -> Rows:
         return self._rows
-
-    def take(self, rows: np.ndarray | slice) -> Self:
-        return type(self)(rows_at(self._rows, rows), self.cost[rows], self.violation[rows])
 
 
 def better_of(best: Population | None, candidates: Population) -> Population | None:

@@ -99,11 +99,14 @@ def family_counts(
         on_bits = float(layout[2][-1]) * (columns.bits.shape[1] * 5e-10 + 3e-8)
         # Bits skip the empty cells, so they are given up only where they are clearly slower.
         columns, seconds = (columns, on_bits) if on_bits < 2 * seconds + 0.01 else (None, seconds)
-    source = np.asarray(data) if columns is None else columns
-    size = (source if isinstance(source, np.ndarray) else source.bits).nbytes
+    common: tuple
+    if columns is None:
+        rows = np.asarray(data)
+        task, common, size = _count_rows, (rows, space.states, layout), rows.nbytes
+    else:
+        task, common, size = _count_bits, (columns, layout), columns.bits.nbytes
     cuts = even_slices(len(layout[0]) - 1, backend.parts_for_data(seconds, size))
-    task = _count_rows if columns is None else _count_bits
-    return joined(backend.map(task, (source, space.states, layout), cuts, seconds=seconds))
+    return joined(backend.map(task, common, cuts, seconds=seconds))
 
 
 def _count_rows(common: tuple, cut: slice) -> np.ndarray:
@@ -113,7 +116,7 @@ def _count_rows(common: tuple, cut: slice) -> np.ndarray:
 
 
 def _count_bits(common: tuple, cut: slice) -> np.ndarray:
-    columns, _, (offsets, families, table_offsets) = common
+    columns, (offsets, families, table_offsets) = common
     ends = slice(cut.start, cut.stop + 1)
     largest = np.diff(offsets[ends]).max()
     masks = np.full((largest + 1, columns.bits.shape[1]), ~np.uint64(0))

@@ -152,11 +152,8 @@ class Calls:
         return stack(readings, np.array(self._seconds[: len(readings)]))
 
     def _call_each(self, stop: float) -> None:
-        objective, rows, timeout = (
-            self._objective,
-            np.asarray(self._block.rows),
-            self._block.timeout,
-        )
+        objective, timeout = self._objective, self._block.timeout
+        rows = np.asarray(self._block.rows)
         problem, readings, seconds = objective.problem, self._readings, self._seconds
         call: Callable[[Any], Any] = problem.evaluate_one
         if timeout is not None:

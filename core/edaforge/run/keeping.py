@@ -38,6 +38,10 @@ class Keeper:
         self._constraints, self._encoding = kept, encoding
         self._space = space = encoding.space
         self._box = Mixed.of(space) if is_basic(space) else None
+        #: As `_box`, but also for a product, whose numbers are its first columns.
+        self._numbers = self._box
+        if isinstance(space, Product) and is_basic(space.parts[0]):
+            self._numbers = Mixed.of(space.parts[0])
         self._linear: LinearConstraints | None = kept.linear(encoding, tolerance)
         self._is_all_linear = self._linear is not None and kept.are_linear
         self._given_tolerance = tolerance
@@ -104,11 +108,9 @@ class Keeper:
         return rows
 
     def _by_newton(self, rows: np.ndarray, rng: np.random.Generator, calls: int) -> Any:
-        # A product's numbers are its first columns.
-        numbers = self._space.parts[0] if isinstance(self._space, Product) else self._space
-        if not is_basic(numbers) or self._is_all_linear:
+        box = self._numbers
+        if box is None or self._is_all_linear:
             return None
-        box = Mixed.of(numbers)
         if not len(reals := np.flatnonzero(np.isinf(box.axes.counts))):
             return None
         # Nothing else can meet an equality.

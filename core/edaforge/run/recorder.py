@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edaforge.data.blocks import Block, block_of, size_of, taken
+from edaforge.data.blocks import Block, columns_of, size_of, taken
 from edaforge.data.journal import Journal
 from edaforge.data.measurements import Measurements
 from edaforge.data.packed_rows import Rows
@@ -117,7 +117,7 @@ class Recorder:
         packed = np.frombuffer(rows, self._no_rows.dtype).reshape(len(measured), -1)
         # Only the verdict on an equality looks inside the rows.
         read = packed if measured.equalities is None else self._journal.packing.unpack(packed)
-        block = block_of(self._coordinator.scored(read, measured), measured) | {"x": packed}
+        block = columns_of(self._coordinator.scored(read, measured), measured) | {"x": packed}
         return block | {"id": np.concatenate(ids), "source": np.concatenate(sources)}
 
     def _append(self, block: Block) -> None:

@@ -53,10 +53,8 @@ def draw_discrete(
     if _is_sliced(model):
         cuts = _cuts(count, 64 * WORDS, backend.parts_for(seconds))
         return ef.PackedRows.joined(backend.map(_draw_bits, common, cuts, seconds=seconds))
-    rows, cuts = (
-        np.empty((count, space.n), space.dtype),
-        _cuts(count, 1, backend.parts_for(seconds)),
-    )
+    rows = np.empty((count, space.n), space.dtype)
+    cuts = _cuts(count, 1, backend.parts_for(seconds))
     # Workers that share our memory fill their own rows.
     target = rows if backend.shares_memory else rows[:0]
     sent = backend.map(_draw_states, (*common, target), cuts, seconds=seconds)
