@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from edaforge.data.blocks import Block, block_of, joined, population_in, size_of, taken
+from edaforge.data.blocks import taken
 from edaforge.data.feasibility import Feasibility
 from edaforge.data.history import History, PhaseClock
 from edaforge.data.journal import Journal
@@ -16,7 +16,7 @@ from edaforge.data.objectives import Objectives
 from edaforge.data.packed_rows import Rows, call_packed
 from edaforge.data.population import Population
 from edaforge.plugin.base import State
-from edaforge.run.batch import Batch, sources_of
+from edaforge.run.batch import Batch
 from edaforge.run.composition import Composition
 from edaforge.run.constraints import Constraints
 from edaforge.run.fitting import checked_or_packed
@@ -24,7 +24,8 @@ from edaforge.run.front_race import FrontRace
 from edaforge.run.incumbent import incumbent_for
 from edaforge.run.keeping import Keeper, NoFeasibleRow
 from edaforge.run.novelty import look_up
-from edaforge.run.outcomes import outcomes_of, with_failures_last
+from edaforge.run.open_rows import OpenRows
+from edaforge.run.outcomes import Scoring, outcomes_of
 from edaforge.run.race import Race
 from edaforge.run.records import generation_record, with_last_figures
 from edaforge.run.repairing import repaired_rows
@@ -76,6 +77,8 @@ class Coordinator:
         self._unique = parts.recipe.unique and not context.noisy
         self._solutions = encoding.cardinality if self._unique else math.inf
         self._nothing = Population.empty(context.space, len(objectives))
+        self.scored = Scoring(objectives, self.feasibility, context.journal, self._nothing)
+        self.open_rows = OpenRows(self.batches, self.scored)
         if not parts.reads_journal:
             context.journal.keep_fewer_rows()
         #: Evaluations that no search proposed, and that none has been shown.
@@ -84,7 +87,6 @@ class Coordinator:
         self.warm_start: WarmStart | None = None
         #: Earlier rows that the search has yet to be shown. None of them can be the result.
         self._guides: Population | None = None
-        self._failures: Block = {}
         self._refresh_status()
 
     def _refresh_status(self) -> None:
@@ -214,20 +216,6 @@ class Coordinator:
             batch.extend(np.array(rows), self.context.journal.source_code("repeat"))
             batch.repeats = len(rows)
 
-    def scored(self, rows: Rows, measured: Measurements) -> Population:
-        """Rows with their costs. A NaN ranks below every number, feasible or not."""
-        if not len(rows):
-            return self._nothing
-        cost = self.objectives.sign * measured.values
-        violation = self.feasibility.violation(rows, measured)
-        if np.count_nonzero(np.isfinite(cost)) < cost.size or np.count_nonzero(violation):
-            cost, violation = with_failures_last(cost, violation, measured, self.context.journal)
-        return Population.of(rows, cost, violation)
-
-    def sources_of(self, ids: np.ndarray) -> np.ndarray:
-        """The code of each open row's source. Any thread may ask."""
-        return sources_of(list(self.batches), ids)
-
     def replace(self, ids: np.ndarray, rows: np.ndarray) -> None:
         """Let the caller's own rows take the place of the waiting ones with these ids."""
         for batch in self.batches:
@@ -339,14 +327,10 @@ class Coordinator:
             nfev += len(batch.fresh) - len(batch.waiting)
         return nfev
 
-    def _partly_evaluated(self) -> Population:
-        unreleased = self.unreleased()
-        return population_in(unreleased) if unreleased else self._nothing
-
     def best_so_far(self) -> Population | None:
         """The best solution or the front, counting the open batches."""
         unasked = self._unasked or self._nothing
-        return self.incumbent.with_open_rows((unasked, self._partly_evaluated()))
+        return self.incumbent.with_open_rows((unasked, self.open_rows.evaluated()))
 
     def history_so_far(self, best: Population | None, seconds: float) -> History:
         """The history up to `best`, with a last row for what no generation has taken in."""
@@ -355,39 +339,10 @@ class Coordinator:
             oldest = self.batches[0] if self.batches else None
             if oldest is not None:
                 oldest.phases.end("evaluate")
-            history.append(self._record(best, self._partly_evaluated(), nfev, seconds, oldest))
+            history.append(self._record(best, self.open_rows.evaluated(), nfev, seconds, oldest))
         elif self.incumbent.waiting:
             history = with_last_figures(history, self.incumbent.figures_of(best))
         return history
-
-    def unreleased(self, *, with_failures: bool = False) -> Block:
-        """The evaluations of the open batches, which the journal does not have yet."""
-        blocks = []
-        for batch in self.batches:
-            places, measured = batch.told()
-            if len(places):
-                block = block_of(self.scored(batch.rows(places), measured), measured)
-                sources = batch.sources[batch.fresh[places]]
-                blocks.append(block | {"id": batch.first_id + places, "source": sources})
-        if not with_failures or not size_of(failures := self.failures()):
-            return joined(blocks)
-        block = joined([*blocks, failures])
-        return taken(block, block["id"].argsort())
-
-    def note_failures(self, ids: np.ndarray, rows: Rows, measured: Measurements) -> None:
-        """Calls that have stopped the run. The result shows them, but their rows still wait."""
-        block = block_of(self.scored(rows, measured), measured)
-        block |= {"id": ids, "source": self.sources_of(ids)}
-        self._failures = joined([self.failures(), block])
-
-    def failures(self, *, forget: bool = False) -> Block:
-        """Those of them whose rows have had no outcome since."""
-        failures = self._failures
-        if failures:
-            waiting = [batch.first_id + batch.waiting for batch in self.batches]
-            failures = taken(failures, np.isin(failures["id"], np.concatenate([[], *waiting])))
-        self._failures = failures if size_of(failures) and not forget else {}
-        return failures
 
     def _record(
         self,
@@ -412,7 +367,7 @@ class Coordinator:
             "unasked": self._unasked,
             "warm_start": self.warm_start,
             "guides": self._guides,
-            "failures": self._failures,
+            "failures": self.open_rows.noted_failures,
             "history": self.history.snapshot(),
             "plugins": {key: part.get_state() for key, part in self._parts.by_key().items()},
             "exhausted": self.exhausted,
@@ -424,7 +379,7 @@ class Coordinator:
         context.rng = state["rng"]  # a plugin may remember this very generator
         context.journal.set_state(state["journal"].get_state())
         self.incumbent.set_state(state)
-        self.batches, self.next_id = state["batches"], state["next_id"]
+        self.batches[:], self.next_id = state["batches"], state["next_id"]
         for batch in self.batches:
             batch.phases.start()
         self.history = state["history"]
@@ -432,7 +387,7 @@ class Coordinator:
             figures = self.incumbent.figures_of(context.best)
             self.history = with_last_figures(self.history, figures)
         self.warm_start, self._guides = state["warm_start"], state["guides"]
-        self._failures = state.get("failures", {})
+        self.open_rows.noted_failures = state.get("failures", {})
         for key, part in self._parts.by_key().items():
             if stored := state["plugins"].get(key):
                 part.set_state(stored)

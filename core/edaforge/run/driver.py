@@ -53,7 +53,7 @@ class Driver:
         self._settled = self._evaluator.settled
         self._next_id = 0
         #: The calls that stopped the last sitting. Unless they rank worst, they are retried.
-        self._earlier_failures = optimizer.coordinator.failures(forget=True)
+        self._earlier_failures = optimizer.coordinator.open_rows.failures(forget=True)
         self._held = InterruptsHeld()
         # A stored run finishes its step before it heeds a signal, so that it can be saved.
         self._whole_step = self._held if folder else contextlib.nullcontext()
@@ -148,7 +148,7 @@ class Driver:
     def _note_failures(self) -> None:
         self._settled.take_second_failures()
         for failed in self._settled.failed:
-            self._optimizer.coordinator.note_failures(*failed)
+            self._optimizer.coordinator.open_rows.note_failures(*failed)
 
     def _measure(self, rows: np.ndarray) -> Measurements:
         """Evaluate rows apart from the run."""

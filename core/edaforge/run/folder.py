@@ -94,7 +94,7 @@ class RunFolder:
         # New files leave the old ones whole until a checkpoint refers to them no more.
         journal = coordinator.context.journal
         recorder.record_journal(journal, np.arange(len(journal)))
-        recorder.record_block(coordinator.unreleased())
+        recorder.record_block(coordinator.open_rows.unreleased())
         self._has_warm_rows = coordinator.warm_start is None
         self.save(optimizer)
         for file, sitting in journal_files(self._path).items():

@@ -24,16 +24,17 @@ from edaforge.parallel.choosing import choose_backend
 from edaforge.plugin.base import State
 from edaforge.plugin.choosing import Plugins
 from edaforge.run.arguments import named_plugins, objectives_of, seed_of
-from edaforge.run.batch import Batch, are_repeats
+from edaforge.run.batch import Batch
 from edaforge.run.composition import compose_on_best
 from edaforge.run.constraints import Constraints, constrained_setting
 from edaforge.run.coordinator import Coordinator
 from edaforge.run.limits import Limits
-from edaforge.run.matching import NO_MATCH, equal_rows, near_rows
+from edaforge.run.matching import NO_MATCH
 from edaforge.run.measuring import ConstraintCount, measure_many, with_constraints
 from edaforge.run.results import Results, Standing
 from edaforge.run.schedule import Schedule
 from edaforge.run.settings import Settings
+from edaforge.run.telling import claim_ids
 from edaforge.run.values import checked_values
 from edaforge.run.warm_start import WarmStart, earlier_evaluations
 from edaforge.spaces.descriptions import plain
@@ -258,7 +259,7 @@ class Optimizer:
             return
         if not self._coordinator.batches and not self._schedule.by_count:
             self.ask_rows()
-        ids = self._ids_of(rows)
+        ids = claim_ids(rows, self._schedule, self._coordinator, self.encoding)
         if (surplus := ids == NO_MATCH).any():
             self._coordinator.add_unasked(rows[surplus], measured.take(surplus), "told")
         self.tell_rows(ids[~surplus], measured.take(~surplus))
@@ -274,25 +275,6 @@ class Optimizer:
         if np.any(violation < 0):
             raise InputError("A violation is 0 for a feasible solution, and never negative.")
         return dataclasses.replace(measured, violation=violation)
-
-    def _ids_of(self, rows: np.ndarray) -> np.ndarray:
-        """The id of the waiting row that each told one is, or whose place it takes."""
-        ids, stored = self._schedule.waiting()
-        waiting = np.asarray(stored)
-        matches = equal_rows(rows, waiting, self._context.journal)
-        foreign = np.flatnonzero(matches == NO_MATCH)
-        if len(foreign):
-            free = np.setdiff1d(np.arange(len(ids)), matches)
-            near = near_rows(rows[foreign], waiting[free], self.encoding)
-            matches[foreign] = np.append(free, NO_MATCH)[near]
-            if not self._schedule.by_count:
-                unmatched, free = np.flatnonzero(matches == NO_MATCH), np.setdiff1d(free, matches)
-                free = free[~are_repeats(self._coordinator.batches, ids[free])]
-                matches[unmatched[: len(free)]] = free[: len(unmatched)]
-        told_ids = np.append(ids, NO_MATCH)[matches]
-        if len(foreign):
-            self._coordinator.replace(told_ids[foreign], rows[foreign])
-        return told_ids
 
     def tell_rows(self, ids: np.ndarray, measured: Measurements) -> None:
         """As `tell`, for any of the ids that `ask_rows` gave, with no checks."""

@@ -1,14 +1,40 @@
-"""What a search is told of its proposal."""
+"""The costs of evaluated rows, and what a search is told of its proposal."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
+from edaforge.data.feasibility import Feasibility
 from edaforge.data.journal import Journal
 from edaforge.data.measurements import Measurements
+from edaforge.data.objectives import Objectives
+from edaforge.data.packed_rows import Rows
 from edaforge.data.population import Population
 from edaforge.run.batch import Batch
 from edaforge.steps.search import Outcomes
 
 _WORST_VIOLATION = np.finfo(np.float64).max
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """Turns what was measured of rows into their costs and violations."""
+
+    objectives: Objectives
+    feasibility: Feasibility
+    journal: Journal
+    #: The population without rows.
+    nothing: Population
+
+    def __call__(self, rows: Rows, measured: Measurements) -> Population:
+        """A NaN ranks below every number, feasible or not."""
+        if not len(rows):
+            return self.nothing
+        cost = self.objectives.sign * measured.values
+        violation = self.feasibility.violation(rows, measured)
+        if np.count_nonzero(np.isfinite(cost)) < cost.size or np.count_nonzero(violation):
+            cost, violation = with_failures_last(cost, violation, measured, self.journal)
+        return Population.of(rows, cost, violation)
 
 
 def with_failures_last(

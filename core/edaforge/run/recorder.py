@@ -65,7 +65,7 @@ class Recorder:
                 self.failure = error  # the optimizer must still be told
 
     def _take(self, ids: np.ndarray, rows: Rows, measured: Measurements) -> None:
-        sources = self._coordinator.sources_of(ids)
+        sources = self._coordinator.open_rows.sources_of(ids)
         packed = np.ascontiguousarray(self._journal.packing.pack(rows), self._no_rows.dtype)
         with self._taking:
             start, self._waiting_bytes = self._waiting_bytes, self._waiting_bytes + packed.nbytes

@@ -61,8 +61,8 @@ class Results:
         """With the evaluations of the open batches, which `best` has taken in."""
         coordinator = self._coordinator
         history = coordinator.history_so_far(best, standing.seconds)
-        nfev = coordinator.nfev() + size_of(coordinator.failures())
-        unreleased = coordinator.unreleased(with_failures=True)
+        nfev = coordinator.nfev() + size_of(coordinator.open_rows.failures())
+        unreleased = coordinator.open_rows.unreleased(with_failures=True)
         return self._result(best, standing, nfev, history, unreleased)
 
     def of_generations(self, standing: Standing) -> Result:
@@ -140,7 +140,7 @@ class Results:
             return None
         if not len(large := best.cost[(abs(best.cost) >= EXACT_BELOW) & (best.cost < math.inf)]):
             return None
-        for block in (context.journal.columns(), self._coordinator.unreleased()):
+        for block in (context.journal.columns(), self._coordinator.open_rows.unreleased()):
             if "info" not in block:
                 continue
             ties = block["info"][np.nonzero(np.isin(block["cost"], large))[0]]

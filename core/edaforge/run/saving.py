@@ -38,7 +38,7 @@ def save_checkpoint(
         optimizer.result,
         progress,
         context.journal,
-        coordinator.unreleased(with_failures=True),
+        coordinator.open_rows.unreleased(with_failures=True),
     )
     write_checkpoint(file, record, _private_state(optimizer), sitting)
     return record
